@@ -1,0 +1,3 @@
+//! The file contract of spc.
+
+pub mod snapshot;

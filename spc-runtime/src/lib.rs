@@ -1,0 +1,1 @@
+//! `libspc.so`, the library that is preloaded into each rank.
