@@ -1,1 +1,16 @@
-fn main() {}
+//! `top` for MPI jobs: everything that reads what `libspc.so` publishes.
+
+mod commands;
+mod output;
+mod source;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    commands::Cli::parse().run().unwrap_or_else(|error| {
+        output::note(format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}
