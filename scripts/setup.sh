@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: goes to the repository's root, and installs what they need.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+
+say() {
+    printf '==> %s\n' "$*" >&2
+}
+
+# packages_for USER...: the name and description of each package that these users need.
+packages_for() {
+    local user package description
+    while read -r user package description; do
+        if [[ $user != '#' && (" $* " == *" $user "* || " $* " == *" all "*) ]]; then
+            printf '%s %s\n' "$package" "$description"
+        fi
+    done <scripts/packages.txt
+}
+
+# install_packages USER...: installs those of their packages that are missing.
+install_packages() {
+    if ! command -v cargo >/dev/null; then
+        say "Rust is needed, and cargo is not on the PATH: see https://rustup.rs"
+        exit 1
+    fi
+    if ! command -v apt-get >/dev/null; then
+        say "This is not Debian or Ubuntu, so nothing is installed for you. You need:"
+        packages_for "$@" | cut -d' ' -f2- | sed 's/^/      /' >&2
+        return
+    fi
+    local package missing=() as_root=()
+    while read -r package _; do
+        if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+            missing+=("$package")
+        fi
+    done < <(packages_for "$@")
+    ((${#missing[@]})) || return 0
+    if ((EUID)); then
+        if ! command -v sudo >/dev/null; then
+            say "Packages are missing, and there is no sudo. As root, run:"
+            say "apt-get install ${missing[*]}"
+            exit 1
+        fi
+        as_root=(sudo)
+    fi
+    say "Installing ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# Puts first on the PATH a Python that has the system's modules and those of requirements.txt.
+use_python_tools() {
+    local venv=$target/venv
+    if ! cmp -s scripts/requirements.txt "$venv/requirements.txt"; then
+        say "Installing the Python tools of scripts/requirements.txt into $venv"
+        /usr/bin/python3 -m venv --clear --system-site-packages "$venv"
+        "$venv/bin/python" -m pip install -q -r scripts/requirements.txt
+        cp scripts/requirements.txt "$venv/"
+    fi
+    PATH=$venv/bin:$PATH
+}

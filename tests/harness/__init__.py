@@ -1,0 +1,21 @@
+"""What the end-to-end tests share. docs/testing.md explains its use."""
+
+from .build import PROGRAMS, ROOT, TARGET, compile_program
+from .mpi import Mpi
+from .process import Background, execute, is_alive, wait_for
+from .spc import Run, Spc, calls
+
+__all__ = [
+    "PROGRAMS",
+    "ROOT",
+    "TARGET",
+    "Background",
+    "Mpi",
+    "Run",
+    "Spc",
+    "calls",
+    "compile_program",
+    "execute",
+    "is_alive",
+    "wait_for",
+]
