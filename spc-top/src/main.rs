@@ -1,8 +1,10 @@
 //! `top` for MPI jobs: everything that reads what `libspc.so` publishes.
 
 mod commands;
+mod model;
 mod output;
 mod source;
+mod text;
 
 use std::process::ExitCode;
 

@@ -1,0 +1,145 @@
+//! How much of the allocation does useful work, which is any work outside MPI.
+
+use std::cmp::Reverse;
+
+use spc_layout::snapshot::{ProcessKind, Rank, Snapshot};
+
+/// How one rank spent the time in which it was counting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Split {
+    /// Elapsed time without the pauses of `MPI_Pcontrol`.
+    pub counted_ns: u64,
+    /// At most `counted_ns`, also when several threads were in MPI at once.
+    pub mpi_ns: u64,
+}
+
+impl Split {
+    /// `None` if the rank measures no times.
+    pub fn of(rank: &Rank) -> Option<Self> {
+        let counted_ns = rank.elapsed_ns?.saturating_sub(rank.paused_ns);
+        Some(Self { counted_ns, mpi_ns: rank.mpi_ns?.min(counted_ns) })
+    }
+
+    pub fn useful_ns(self) -> u64 {
+        self.counted_ns - self.mpi_ns
+    }
+
+    /// Between 0 and 1, or `None` if no time was counted.
+    pub fn mpi_share(self) -> Option<f64> {
+        (self.counted_ns > 0).then(|| self.mpi_ns as f64 / self.counted_ns as f64)
+    }
+}
+
+/// The shares lie between 0 and 1.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Efficiency {
+    /// Mean over maximum useful time.
+    pub load_balance: f64,
+    /// Maximum useful time over elapsed time.
+    pub communication: f64,
+    /// Their product: mean useful time over elapsed time.
+    pub parallel: f64,
+    /// Of all ranks' counted time.
+    pub mpi_share: f64,
+    /// The longest counted time of any rank.
+    pub elapsed_ns: u64,
+    pub mean_useful_ns: u64,
+    pub max_useful_ns: u64,
+    /// The ranks that hold the others up, in ascending order: those whose useful time is nearer
+    /// to the maximum than to the mean. Empty if the load is balanced.
+    pub stragglers: Vec<u32>,
+}
+
+/// From this load balance up, no rank is called a straggler.
+const BALANCED: f64 = 0.95;
+
+impl Efficiency {
+    /// Of the whole run, or of an interval's change. `None` if no MPI rank counted any time.
+    pub fn of(job: &Snapshot) -> Option<Self> {
+        let splits = splits(job);
+        let elapsed_ns = splits.iter().map(|(_, split)| split.counted_ns).max()?;
+        if elapsed_ns == 0 || job.identity().kind == ProcessKind::Plain {
+            return None;
+        }
+        let sum = |part: fn(Split) -> u64| -> f64 {
+            splits.iter().map(|&(_, split)| part(split) as f64).sum()
+        };
+        let max_useful_ns = splits.iter().map(|(_, split)| split.useful_ns()).max()?;
+        let max = max_useful_ns as f64;
+        let mean = (sum(Split::useful_ns) / splits.len() as f64).min(max);
+        let load_balance = if max_useful_ns == 0 { 1.0 } else { mean / max };
+        let communication = max / elapsed_ns as f64;
+        // Where every rank is in MPI nearly all the time, the balance of the rest is noise.
+        let unbalanced = load_balance < BALANCED && max - mean > 0.01 * elapsed_ns as f64;
+        let stragglers = splits
+            .iter()
+            .filter(|(_, split)| unbalanced && split.useful_ns() as f64 > (mean + max) / 2.0);
+        Some(Self {
+            load_balance,
+            communication,
+            parallel: load_balance * communication,
+            mpi_share: sum(|split| split.mpi_ns) / sum(|split| split.counted_ns),
+            elapsed_ns,
+            mean_useful_ns: mean as u64,
+            max_useful_ns,
+            stragglers: stragglers.map(|&(rank, _)| rank).collect(),
+        })
+    }
+}
+
+/// The ranks with their splits, the one with the most useful time first.
+pub fn busiest_first(job: &Snapshot) -> Vec<(u32, Split)> {
+    let mut splits = splits(job);
+    splits.sort_by_key(|(_, split)| Reverse(split.useful_ns()));
+    splits
+}
+
+/// A rank that was paused throughout tells nothing. One that has ended is idle, and counts.
+fn splits(job: &Snapshot) -> Vec<(u32, Split)> {
+    let splits = job.ranks().iter().filter_map(|rank| {
+        let split = Split::of(rank).filter(|split| split.counted_ns > 0 || rank.paused_ns == 0)?;
+        Some((rank.identity.rank, split))
+    });
+    splits.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::sample::{self, MS};
+
+    #[test]
+    fn a_known_imbalance_reads_exactly_and_pauses_are_left_out() {
+        let job = sample::job(4, |rank, sample| {
+            let mpi_ms = if rank == 2 { 2000 } else { 6000 };
+            let sample = sample.elapsed(15_000 * MS).calls("MPI_Barrier", 1, 1, mpi_ms * MS, 0);
+            sample.with(|rank| rank.paused_ns = 5000 * MS)
+        });
+        let found = Efficiency::of(&job).unwrap();
+        assert_eq!((found.load_balance, found.communication, found.parallel), (0.625, 0.8, 0.5));
+        assert_eq!(found.stragglers, [2]);
+    }
+
+    #[test]
+    fn without_times_there_is_no_efficiency() {
+        assert_eq!(Efficiency::of(&sample::job(2, |_, sample| sample.counts_only())), None);
+    }
+
+    proptest! {
+        #![proptest_config(sample::seeded(200))]
+        #[test]
+        fn shares_never_pass_one(times in prop::collection::vec(any::<[u64; 3]>(), 1..6)) {
+            let job = sample::job(times.len() as u32, |rank, sample| {
+                let [elapsed, mpi, paused] = times[rank as usize];
+                sample.elapsed(elapsed).with(|rank| (rank.mpi_ns, rank.paused_ns) = (Some(mpi / 2), paused / 4))
+            });
+            if let Some(found) = Efficiency::of(&job) {
+                for share in [found.load_balance, found.communication, found.parallel, found.mpi_share] {
+                    prop_assert!((0.0..=1.0).contains(&share));
+                }
+            }
+        }
+    }
+}

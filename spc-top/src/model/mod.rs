@@ -1,0 +1,23 @@
+//! Pure functions of snapshots. Every view and export is built on them.
+//!
+//! Totals take a [`Snapshot`](spc_layout::snapshot::Snapshot). An [`interval::Interval`] holds the
+//! change between two as another snapshot, so the same functions give figures for the last seconds.
+
+pub mod counters;
+pub mod diagnosis;
+pub mod distribution;
+pub mod efficiency;
+pub mod functions;
+pub mod interval;
+pub mod matrix;
+#[cfg(test)]
+pub mod sample;
+pub mod sections;
+pub mod sites;
+pub mod spread;
+
+pub const SECOND_NS: u64 = 1_000_000_000;
+
+pub fn seconds(ns: u64) -> f64 {
+    ns as f64 / SECOND_NS as f64
+}
