@@ -1,0 +1,149 @@
+//! The built-in counters: their names, kinds, units and meanings.
+
+mod names;
+
+pub use names::{ALGORITHMS, CALLS};
+
+use crate::snapshot::{Kind, Unit};
+
+/// What the pattern-free counters mean, as `(name, meaning)`. These exist on every MPI.
+#[rustfmt::skip]
+const PORTABLE: &[(&str, &str)] = &[
+    ("OMPI_SPC_BYTES_RECEIVED_USER", "Point-to-point payload that arrived"),
+    ("OMPI_SPC_BYTES_SENT_USER", "Point-to-point payload sent"),
+    ("OMPI_SPC_BYTES_PUT", "Bytes written by one-sided calls"),
+    ("OMPI_SPC_BYTES_GET", "Bytes read by one-sided calls"),
+    ("OMPI_SPC_P2P_MESSAGE_SIZE", "Point-to-point messages sent, binned by size"),
+    ("SPC_POSTED_RECEIVES", "Non-blocking receives posted and not yet completed"),
+    ("SPC_MAX_POSTED_RECEIVES", "The most non-blocking receives that were posted at once"),
+    ("SPC_LAST_MESSAGE_SIZE", "The latest point-to-point message sent or received"),
+    ("SPC_MAX_MESSAGE_SIZE", "The largest point-to-point message sent or received"),
+    ("SPC_MPI_TIME", "Time in MPI calls, summed over threads"),
+    ("SPC_LAST_CALL_TIME", "The latest MPI call that returned"),
+    ("SPC_MAX_CALL_TIME", "The longest MPI call that returned"),
+];
+
+/// The same for those that only Open MPI's internals can tell.
+#[rustfmt::skip]
+pub const INTERNAL: &[(&str, &str)] = &[
+    ("OMPI_SPC_BYTES_RECEIVED_MPI", "Bytes received for the library's own purposes, such as collectives"),
+    ("OMPI_SPC_BYTES_SENT_MPI", "Bytes sent for the library's own purposes, such as collectives"),
+    ("OMPI_SPC_UNEXPECTED", "Messages that arrived before their receive was posted"),
+    ("OMPI_SPC_OUT_OF_SEQUENCE", "Messages that arrived before an earlier one from their sender"),
+    ("OMPI_SPC_OOS_QUEUE_HOPS", "Steps taken through the out-of-sequence queue"),
+    ("OMPI_SPC_MATCH_TIME", "Time spent matching messages with receives"),
+    ("OMPI_SPC_MATCH_QUEUE_TIME", "Time spent queueing unexpected messages"),
+    ("OMPI_SPC_OOS_MATCH_TIME", "Time spent matching out-of-sequence messages"),
+    ("OMPI_SPC_OOS_MATCH_QUEUE_TIME", "Time spent queueing out-of-sequence messages"),
+    ("OMPI_SPC_UNEXPECTED_IN_QUEUE", "Unexpected messages that wait for their receive"),
+    ("OMPI_SPC_OOS_IN_QUEUE", "Out-of-sequence messages that wait for their turn"),
+    ("OMPI_SPC_MAX_UNEXPECTED_IN_QUEUE", "The most unexpected messages that waited at once"),
+    ("OMPI_SPC_MAX_OOS_IN_QUEUE", "The most out-of-sequence messages that waited at once"),
+    ("OMPI_SPC_EAGER_MESSAGES", "Messages sent without waiting for the receiver"),
+    ("OMPI_SPC_NOT_EAGER_MESSAGES", "Messages sent after a handshake with the receiver"),
+    ("OMPI_SPC_QUEUE_ALLOCATION", "Memory allocated for queued messages"),
+    ("OMPI_SPC_MAX_QUEUE_ALLOCATION", "The most memory allocated for queued messages"),
+    ("OMPI_SPC_UNEXPECTED_QUEUE_DATA", "Payload in the unexpected queue"),
+    ("OMPI_SPC_MAX_UNEXPECTED_QUEUE_DATA", "The most payload in the unexpected queue"),
+    ("OMPI_SPC_OOS_QUEUE_DATA", "Payload in the out-of-sequence queue"),
+    ("OMPI_SPC_MAX_OOS_QUEUE_DATA", "The most payload in the out-of-sequence queue"),
+];
+
+pub const ALGORITHM_PREFIX: &str = "OMPI_SPC_BASE_";
+
+/// The names of all the counters that need Open MPI's internals.
+pub fn internal_names() -> impl Iterator<Item = String> {
+    let algorithms = ALGORITHMS.iter().map(|name| [ALGORITHM_PREFIX, name].concat());
+    INTERNAL.iter().map(|(name, _)| name.to_string()).chain(algorithms)
+}
+
+/// The position in [`CALLS`] of a function such as `MPI_Send`.
+pub const fn call_index(function: &str) -> Option<usize> {
+    let (_, name) = function.as_bytes().split_at("MPI_".len());
+    let mut index = 0;
+    while index < CALLS.len() {
+        if name.eq_ignore_ascii_case(CALLS[index].as_bytes()) {
+            return Some(index);
+        }
+        index += 1;
+    }
+    None
+}
+
+/// The name of the timer of the function at this position in [`CALLS`].
+pub fn timer_name(call: &str) -> String {
+    ["SPC_", call, "_TIME"].concat()
+}
+
+/// A built-in counter's kind and unit, which its name gives away. Open MPI's own descriptors say
+/// nothing else.
+pub fn kind_and_unit(name: &str) -> (Kind, Unit) {
+    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let kind = if has(&["_MAX_"]) {
+        Kind::Watermark
+    } else if has(&["_IN_QUEUE", "_QUEUE_ALLOCATION", "_QUEUE_DATA", "_LAST_", "_POSTED_"]) {
+        Kind::Gauge
+    } else {
+        Kind::Sum
+    };
+    let unit = if has(&["_TIME"]) {
+        Unit::Time
+    } else if has(&["_BYTES_", "_ALLOCATION", "_DATA"]) || kind != Kind::Sum && has(&["_SIZE"]) {
+        Unit::Bytes
+    } else {
+        Unit::Count
+    };
+    (kind, unit)
+}
+
+/// One line on what a built-in counter measures.
+pub fn meaning(name: &str) -> Option<String> {
+    if let Some((_, meaning)) = PORTABLE.iter().chain(INTERNAL).find(|(known, _)| *known == name) {
+        return Some(meaning.to_string());
+    }
+    if let Some(algorithm) = name.strip_prefix(ALGORITHM_PREFIX) {
+        let calls = CALLS.iter().filter(|call| algorithm.starts_with(&format!("{call}_")));
+        let call = calls.max_by_key(|call| call.len())?;
+        let algorithm = algorithm[call.len() + 1..].to_lowercase().replace('_', " ");
+        return Some(format!("Runs of Open MPI's \"{algorithm}\" algorithm for {}", c_name(call)));
+    }
+    let known = |call: &&str| CALLS.contains(call);
+    if let Some(call) = name.strip_prefix("OMPI_SPC_").filter(known) {
+        return Some(format!("Calls of {}", c_name(call)));
+    }
+    let call = name.strip_prefix("SPC_")?.strip_suffix("_TIME").filter(known)?;
+    Some(format!("Time in {}", c_name(call)))
+}
+
+fn c_name(call: &str) -> String {
+    format!("MPI_{}{}", &call[..1], call[1..].to_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_give_kind_and_unit() {
+        for (name, kind, unit) in [
+            ("OMPI_SPC_WTIME", Kind::Sum, Unit::Count),
+            ("OMPI_SPC_MATCH_QUEUE_TIME", Kind::Sum, Unit::Time),
+            ("OMPI_SPC_P2P_MESSAGE_SIZE", Kind::Sum, Unit::Count),
+            ("OMPI_SPC_MAX_OOS_QUEUE_DATA", Kind::Watermark, Unit::Bytes),
+            ("OMPI_SPC_UNEXPECTED_IN_QUEUE", Kind::Gauge, Unit::Count),
+            ("SPC_MAX_MESSAGE_SIZE", Kind::Watermark, Unit::Bytes),
+            ("SPC_MAX_CALL_TIME", Kind::Watermark, Unit::Time),
+        ] {
+            assert_eq!(kind_and_unit(name), (kind, unit), "{name}");
+        }
+    }
+
+    #[test]
+    fn an_algorithm_belongs_to_the_longest_collective_that_fits() {
+        assert_eq!(
+            meaning("OMPI_SPC_BASE_REDUCE_SCATTER_RING").unwrap(),
+            "Runs of Open MPI's \"ring\" algorithm for MPI_Reduce_scatter"
+        );
+        assert!(internal_names().all(|name| meaning(&name).is_some()));
+    }
+}

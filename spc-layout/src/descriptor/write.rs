@@ -1,0 +1,124 @@
+//! Writes a descriptor. Open MPI's readers count lines, so the layout of the text is fixed.
+
+use std::fmt::{self, Write};
+use std::path::Path;
+
+use quick_xml::escape::escape;
+
+use super::{CounterList, KINDS, Slot, UNITS};
+use crate::catalog;
+use crate::clock::Frequency;
+use crate::records::{Field, Header, Record, TableEntry};
+use crate::segment::{Segment, TABLES};
+use crate::snapshot::{Identity, Unit};
+
+/// The descriptor of a segment that lies in `data_file`.
+pub fn render(
+    data_file: &Path,
+    identity: &Identity,
+    frequency: Frequency,
+    counters: &CounterList,
+) -> String {
+    let mut xml = String::with_capacity(64 << 10);
+    // Writing to a string cannot fail.
+    _ = write_all(&mut xml, data_file, identity, frequency, counters);
+    xml
+}
+
+fn write_all(
+    xml: &mut String,
+    data_file: &Path,
+    identity: &Identity,
+    frequency: Frequency,
+    counters: &CounterList,
+) -> fmt::Result {
+    xml.push_str("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<SPC>\n");
+    writeln!(xml, "\t<filename>{}</filename>", escape(data_file.to_string_lossy()))?;
+    writeln!(xml, "\t<file_size>{}</file_size>", size_of::<Segment>())?;
+    writeln!(xml, "\t<num_counters>{}</num_counters>", counters.slots.len())?;
+    writeln!(xml, "\t<freq_mhz>{}</freq_mhz>", frequency.mhz())?;
+    for slot in &counters.slots {
+        write_counter(xml, slot)?;
+    }
+    for group in &counters.unavailable {
+        writeln!(xml, "\t<unavailable reason=\"{}\">", escape(&group.reason))?;
+        for name in &group.names {
+            writeln!(xml, "\t\t<missing>{}</missing>", escape(&**name))?;
+        }
+        xml.push_str("\t</unavailable>\n");
+    }
+    write_tables(xml)?;
+    // What differs between ranks comes last, so that a reader can skip the part that they share.
+    let Identity { instance, rank, job_key, .. } = identity;
+    let size = identity.world_size.unwrap_or(1);
+    writeln!(
+        xml,
+        "\t<process instance=\"{instance:016x}\" rank=\"{rank}\" world_size=\"{size}\">"
+    )?;
+    writeln!(xml, "\t\t<job_key>{}</job_key>\n\t</process>\n</SPC>", escape(job_key))
+}
+
+/// Says a counter's kind and unit where its name doesn't.
+fn attributes(slot: &Slot) -> String {
+    if slot.name.contains("SPC_")
+        && catalog::kind_and_unit(&slot.name) == (slot.kind, slot.unit.clone())
+    {
+        return String::new();
+    }
+    let kind = KINDS.iter().find(|(kind, _)| *kind == slot.kind).map_or("", |(_, name)| name);
+    let unit = match &slot.unit {
+        Unit::Other(unit) => escape(&**unit),
+        known => UNITS.iter().find(|(unit, _)| unit == known).map_or("", |(_, name)| name).into(),
+    };
+    format!(" kind=\"{kind}\" unit=\"{unit}\"")
+}
+
+fn write_counter(xml: &mut String, slot: &Slot) -> fmt::Result {
+    let (rules, bins) =
+        slot.bins.map_or((-1, -1), |bins| (bins.rules_offset as i64, bins.bins_offset as i64));
+    write!(
+        xml,
+        "\t<counter>\n\
+         \t\t<name>{name}</name>\n\
+         \t\t<value_offset{attributes}>{value}</value_offset>\n\
+         \t\t<rules_offset>{rules}</rules_offset>\n\
+         \t\t<bin_offset>{bins}</bin_offset>\n\
+         \t</counter>\n",
+        name = escape(&*slot.name),
+        attributes = attributes(slot),
+        value = slot.value_offset,
+    )
+}
+
+fn write_tables(xml: &mut String) -> fmt::Result {
+    writeln!(xml, "\t<header version=\"{}\" offset=\"{}\">", Header::VERSION, Header::OFFSET)?;
+    write_fields(xml, Header::<u64>::FIELDS)?;
+    xml.push_str("\t</header>\n");
+    for (kind, table) in TABLES.iter().enumerate() {
+        let used = Segment::DIRECTORY_OFFSET
+            + kind * size_of::<TableEntry>()
+            + std::mem::offset_of!(TableEntry, used);
+        writeln!(
+            xml,
+            "\t<table name=\"{}\" kind=\"{kind}\" offset=\"{}\" stride=\"{}\" capacity=\"{}\" \
+             used_offset=\"{used}\">",
+            table.name, table.offset, table.stride, table.capacity
+        )?;
+        write_fields(xml, table.fields)?;
+        xml.push_str("\t</table>\n");
+    }
+    Ok(())
+}
+
+fn write_fields(xml: &mut String, fields: &[Field]) -> fmt::Result {
+    let mut offset = 0;
+    for Field { name, kind, words } in fields {
+        write!(xml, "\t\t<field name=\"{name}\" type=\"{kind}\" offset=\"{offset}\"")?;
+        match words {
+            1 => xml.push_str("/>\n"),
+            _ => writeln!(xml, " count=\"{words}\"/>")?,
+        }
+        offset += words * 8;
+    }
+    Ok(())
+}

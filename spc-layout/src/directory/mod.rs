@@ -1,0 +1,30 @@
+//! The directory of live files: their names, who is alive, and clearing away what is not.
+
+pub(crate) mod files;
+mod monitor;
+pub mod names;
+mod sweep;
+
+use std::path::PathBuf;
+
+pub use monitor::Monitor;
+pub use sweep::{Swept, sweep};
+
+/// `SPC_DIR`, or `/dev/shm`.
+pub fn default_dir() -> PathBuf {
+    std::env::var_os("SPC_DIR").filter(|dir| !dir.is_empty()).unwrap_or("/dev/shm".into()).into()
+}
+
+/// Whose files to look at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Me,
+    /// Everyone whose files this process may read.
+    Anyone,
+}
+
+impl Owner {
+    fn includes(self, uid: u32) -> bool {
+        self == Self::Anyone || uid == nix::unistd::geteuid().as_raw()
+    }
+}

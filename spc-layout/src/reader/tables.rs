@@ -1,0 +1,181 @@
+//! Decodes the tables of totals.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::data::{Data, Front, Texts};
+use super::decode::optional;
+use crate::clock::Frequency;
+use crate::error::Cause;
+use crate::records::{
+    CallId, CommunicatorRow, FunctionRow, Header, HistogramKind, HistogramRow, LinkRow, ModuleRow,
+    NONE, PeerRow, SiteRow,
+};
+use crate::segment::TableKind;
+use crate::snapshot::{
+    Communicator, Function, Histogram, Link, Module, Peer, Rules, Site, Traffic,
+};
+
+/// The calls in progress that count towards the totals, each with its cycles so far.
+type OpenCalls = [(CallId, u64)];
+
+pub struct Tables {
+    functions: Vec<FunctionRow<u64>>,
+    histograms: Vec<HistogramRow<u64>>,
+    peers: Vec<PeerRow<u64>>,
+    one_sided_peers: Vec<PeerRow<u64>>,
+    sites: Vec<SiteRow<u64>>,
+    links: Vec<LinkRow<u64>>,
+    modules: Vec<ModuleRow<u64>>,
+    communicators: Vec<CommunicatorRow<u64>>,
+}
+
+fn with_open(cycles: u64, open: &OpenCalls, belongs: impl Fn(CallId) -> bool) -> u64 {
+    open.iter()
+        .filter(|(call, _)| belongs(*call))
+        .fold(cycles, |sum, call| sum.saturating_add(call.1))
+}
+
+impl Tables {
+    pub fn read(data: Data, front: &Front) -> Result<Self, Cause> {
+        Ok(Self {
+            functions: front.rows(data, TableKind::Functions)?,
+            histograms: front.rows(data, TableKind::Histograms)?,
+            peers: front.rows(data, TableKind::Peers)?,
+            one_sided_peers: front.rows(data, TableKind::OneSidedPeers)?,
+            sites: front.rows(data, TableKind::Sites)?,
+            links: front.rows(data, TableKind::Links)?,
+            modules: front.rows(data, TableKind::Modules)?,
+            communicators: front.rows(data, TableKind::Communicators)?,
+        })
+    }
+
+    /// Without a frequency, calls were not timed.
+    pub fn functions(
+        &self,
+        open: &OpenCalls,
+        header: &Header<u64>,
+        frequency: Option<Frequency>,
+        texts: &mut Texts,
+    ) -> Result<Vec<Function>, Cause> {
+        let histograms: HashMap<_, _> =
+            self.histograms.iter().map(|row| ((row.function, row.kind), &row.buckets)).collect();
+        let rules = Rules::Collective {
+            message_edge: header.collective_message_edge as i32,
+            communicator_edge: header.collective_communicator_edge as i32,
+        };
+        let mut functions = Vec::with_capacity(self.functions.len());
+        for row in &self.functions {
+            let histogram = |kind: HistogramKind| {
+                let buckets = histograms.get(&(row.name, kind as u64));
+                buckets.map(|buckets| Histogram::from_buckets(*buckets)).unwrap_or_default()
+            };
+            let (sizes, durations) =
+                (histogram(HistogramKind::Bytes), histogram(HistogramKind::Nanoseconds));
+            if row.calls == 0 && sizes.buckets().chain(durations.buckets()).next().is_none() {
+                continue;
+            }
+            let name = texts.get(row.name)?;
+            let cycles = with_open(row.time, open, |call| call.function().word() == row.name);
+            functions.push(Function {
+                calls: row.calls,
+                ns: frequency
+                    .filter(|_| &*name != "MPI_Wtime")
+                    .map(|frequency| frequency.ns(cycles)),
+                bytes_sent: row.bytes_sent,
+                bytes_received: row.bytes_received,
+                collective_bins: (row.collective_bins != [0; 4])
+                    .then(|| (rules.clone(), row.collective_bins)),
+                sizes,
+                durations,
+                name,
+            });
+        }
+        Ok(functions)
+    }
+
+    pub fn peers(&self) -> Vec<Peer> {
+        let mut peers = BTreeMap::new();
+        for (rows, one_sided) in [(&self.peers, false), (&self.one_sided_peers, true)] {
+            for row in rows.iter().filter(|row| row.messages_sent > 0 || row.messages_received > 0)
+            {
+                let rank = optional(row.rank);
+                let peer = peers.entry(rank).or_insert(Peer { rank, ..Peer::default() });
+                let sent = Traffic { messages: row.messages_sent, bytes: row.bytes_sent };
+                let received =
+                    Traffic { messages: row.messages_received, bytes: row.bytes_received };
+                if one_sided {
+                    (peer.put, peer.get) = (sent, received);
+                } else {
+                    (peer.sent, peer.received) = (sent, received);
+                }
+            }
+        }
+        peers.into_values().collect()
+    }
+
+    pub fn sites(
+        &self,
+        open: &OpenCalls,
+        modules: usize,
+        frequency: Frequency,
+        texts: &mut Texts,
+    ) -> Result<Vec<Site>, Cause> {
+        let sites = (0..).zip(&self.sites).map(|(index, row)| {
+            Ok(Site {
+                function: texts.get(row.function)?,
+                module: index_below(row.module, modules),
+                offset: row.offset,
+                location: None,
+                calls: row.calls,
+                ns: frequency.ns(with_open(row.time, open, |call| call.site() == Some(index))),
+                bytes_sent: row.bytes_sent,
+                bytes_received: row.bytes_received,
+            })
+        });
+        sites.collect()
+    }
+
+    pub fn links(&self) -> Vec<Link> {
+        let links = self.links.iter().filter(|row| row.messages > 0).map(|row| Link {
+            site: index_below(row.site_and_peer >> 32, self.sites.len()),
+            peer: optional(row.site_and_peer & NONE),
+            sent: Traffic { messages: row.messages, bytes: row.bytes },
+        });
+        links.collect()
+    }
+
+    pub fn extend_modules(
+        &self,
+        modules: &mut Vec<Arc<Module>>,
+        texts: &mut Texts,
+    ) -> Result<(), Cause> {
+        for row in self.modules.iter().take(1024).skip(modules.len()) {
+            modules.push(Arc::new(Module {
+                path: texts.string(row.path)?,
+                build_id: texts.string(row.build_id)?,
+                size_bytes: row.size_bytes,
+                modified_unix_ns: row.modified_unix_ns,
+            }));
+        }
+        Ok(())
+    }
+
+    pub fn communicators(&self, texts: &mut Texts) -> Result<Vec<Communicator>, Cause> {
+        let communicators = self.communicators.iter().filter(|row| row.id != 0).map(|row| {
+            Ok(Communicator {
+                id: row.id,
+                size: row.site_and_size as u32,
+                sequence: row.sequence,
+                last_collective: texts.optional(row.last_collective)?,
+                created_at: index_below(row.site_and_size >> 32, self.sites.len()),
+            })
+        });
+        communicators.collect()
+    }
+}
+
+/// An index may point at a row that was appended after its table was read.
+fn index_below(word: u64, len: usize) -> Option<u32> {
+    optional(word).filter(|&index| (index as usize) < len)
+}
