@@ -1,9 +1,12 @@
 //! `top` for MPI jobs: everything that reads what `libspc.so` publishes.
 
 mod commands;
+mod launch;
 mod model;
 mod output;
 mod source;
+mod store;
+mod symbols;
 mod text;
 
 use std::process::ExitCode;

@@ -1,11 +1,18 @@
 //! `spc-top ls`
 
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use nix::unistd::{Uid, User};
+use spc_layout::snapshot::{ProcessKind, Snapshot};
 
-use crate::output;
-use crate::source::SourceArgs;
+use crate::source::{SourceArgs, job_id};
+use crate::{output, text};
+
+const HEADINGS: [&str; 8] = ["ID", "TAG", "USER", "STATE", "RANKS", "ELAPSED", "HOSTS", "COMMAND"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,9 +21,67 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let jobs = args.source.open()?.jobs()?;
-    output::write(None, |out| {
-        jobs.iter().try_for_each(|job| writeln!(out, "{}", job.identity().tag))
-    })?;
+    let mut source = args.source.open_without_symbols()?;
+    let jobs = source.jobs()?;
+    source.check_nodes()?;
+    output::warn(source.take_warnings());
+    if jobs.is_empty() {
+        output::note("no jobs");
+    } else {
+        output::write(None, |out| table(&jobs, out))?;
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+fn table(jobs: &[Snapshot], out: &mut dyn Write) -> io::Result<()> {
+    let rows: Vec<_> =
+        [HEADINGS.map(String::from)].into_iter().chain(jobs.iter().map(row)).collect();
+    let widths: [usize; HEADINGS.len()] =
+        std::array::from_fn(|at| rows.iter().map(|row| text::width(&row[at])).max().unwrap_or(0));
+    for row in rows {
+        let padded = |(cell, width): (&String, usize)| {
+            cell.clone() + &" ".repeat(width + 2 - text::width(cell))
+        };
+        writeln!(out, "{}", row.iter().zip(widths).map(padded).collect::<String>().trim_end())?;
+    }
+    Ok(())
+}
+
+fn row(job: &Snapshot) -> [String; HEADINGS.len()] {
+    let (identity, ranks) = (job.identity(), job.ranks());
+    let user = User::from_uid(Uid::from_raw(identity.uid)).ok().flatten();
+    let seen = match identity.world_size {
+        Some(size) if size as usize != ranks.len() => format!("{} of {size}", ranks.len()),
+        _ => ranks.len().to_string(),
+    };
+    let program = Path::new(&identity.command).file_name().unwrap_or("-".as_ref()).display();
+    let kind = match identity.kind {
+        ProcessKind::Mpi => "",
+        ProcessKind::Spawned => " (spawned)",
+        ProcessKind::Plain => " (no MPI)",
+    };
+    [
+        job_id(job),
+        identity.tag.clone(),
+        user.map_or(identity.uid.to_string(), |user| user.name),
+        states(job),
+        seen,
+        ranks.iter().filter_map(|rank| rank.elapsed_ns).max().map_or("-".into(), text::duration),
+        text::hosts(ranks.iter().map(|rank| rank.identity.host.as_str())),
+        format!("{program}{kind}"),
+    ]
+    .map(|cell| text::safe(&cell).into_owned())
+}
+
+/// `running`, or `3 running, 1 dead`.
+fn states(job: &Snapshot) -> String {
+    let mut counts = BTreeMap::new();
+    for rank in job.ranks() {
+        *counts.entry(rank.state).or_insert(0) += 1;
+    }
+    if counts.len() == 1 {
+        return job.ranks()[0].state.name().into();
+    }
+    let counts: Vec<_> = counts.iter().map(|(state, n)| format!("{n} {}", state.name())).collect();
+    counts.join(", ")
 }

@@ -1,7 +1,14 @@
 //! The command line. Each command is a module with its `Args` and its `run`.
 
+mod agent;
+mod clean;
 mod dashboard;
+mod get;
+mod lib;
 mod ls;
+mod record;
+mod run;
+mod values;
 
 use std::process::ExitCode;
 
@@ -20,15 +27,33 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a command with the library preloaded, and save its results
+    Run(run::Args),
+    /// Print the path of libspc.so, for LD_PRELOAD
+    Lib(lib::Args),
     /// List jobs
     Ls(ls::Args),
+    /// Print one counter's value; timers are in seconds
+    Get(get::Args),
+    /// Record snapshots in a file
+    Record(record::Args),
+    /// Remove the files of ranks that are gone
+    Clean(clean::Args),
+    #[command(hide = true)]
+    Agent(agent::Args),
 }
 
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
             None => dashboard::run(self.dashboard),
+            Some(Command::Run(args)) => run::run(args),
+            Some(Command::Lib(args)) => lib::run(args),
             Some(Command::Ls(args)) => ls::run(args),
+            Some(Command::Get(args)) => get::run(args),
+            Some(Command::Record(args)) => record::run(args),
+            Some(Command::Clean(args)) => clean::run(args),
+            Some(Command::Agent(args)) => agent::run(args),
         }
     }
 }

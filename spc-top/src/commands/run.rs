@@ -1,0 +1,170 @@
+//! `spc-top run`
+
+use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, ErrorKind, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use spc_layout::directory::{self, names};
+
+use super::values;
+use crate::launch::held::HeldOutput;
+use crate::launch::recorder::{Outcome, Recorder};
+use crate::launch::results::ResultsDirectory;
+use crate::launch::supervisor::{self, Supervisor};
+use crate::launch::{environment, inspect, library, setting};
+use crate::source::remote::Cluster;
+use crate::source::{self, Filter, Live, SharedLive, Source};
+use crate::{output, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The job's label [default: SPC_TAG, else the scheduler's or launcher's job id]
+    #[arg(long, value_parser = values::tag)]
+    tag: Option<String>,
+    /// A new or empty directory for the results [default: spc-<tag>-<time>]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Show the dashboard while the command runs, and the command's output afterwards
+    #[arg(long)]
+    live: bool,
+    /// Also record these nodes, through ssh. Under Slurm the job's nodes are recorded anyway
+    #[arg(long, value_name = "LIST|FILE")]
+    hosts: Option<String>,
+    /// The time between frames of the history
+    #[arg(long, default_value = "1s", value_parser = values::interval)]
+    interval: Duration,
+    /// Whenever the history grows past this size, every second frame is dropped
+    #[arg(long, default_value = "32M", value_name = "SIZE", value_parser = values::bytes)]
+    history_size: u64,
+    /// Print no summary
+    #[arg(short, long)]
+    quiet: bool,
+    /// A launcher such as mpirun or srun, a script or a program, with its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let library = library::path()?;
+    let cluster = match &args.hosts {
+        Some(hosts) => Some(Cluster::over_ssh(hosts)?),
+        None => Cluster::of_allocation().unwrap_or_else(|error| {
+            output::warn([format!("other nodes are not recorded: {error:#}")]);
+            None
+        }),
+    };
+    let results = ResultsDirectory::create(args.output.as_deref(), &label(&args))?;
+    let run_id = format!("{:016x}", RandomState::new().hash_one(0));
+    let settings = settings(&args, &run_id, &results)?;
+    let mut command =
+        environment::command(&args.command, &library, settings, std::env::vars_os().collect());
+    let mut held = None;
+    if args.live && io::stdout().is_terminal() {
+        held = Some(HeldOutput::divert(&mut command, &results.path)?);
+    } else if args.live {
+        output::warn(["--live needs a terminal on standard output; going on without it"]);
+    }
+    let supervisor = match Supervisor::spawn(command) {
+        Ok(supervisor) => supervisor,
+        Err(error) => {
+            results.discard();
+            output::note(format_args!("cannot run {}: {error}", args.command[0].display()));
+            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+
+    // This raises our limit on open files, which the command must not inherit.
+    let live = Live::new(Filter { run_id: Some(run_id), ..Filter::default() }, true);
+    let live = SharedLive::new(live.with_directory(directory::default_dir()));
+    let recorder = Recorder::new(live.clone(), cluster, &results, args.history_size);
+    let (sender, events) = mpsc::channel();
+    let ended = Arc::new(AtomicBool::new(false));
+    let (status, outcome) = thread::scope(|scope| {
+        let status = scope.spawn(|| {
+            let status = supervisor.wait(sender);
+            ended.store(true, Ordering::Release);
+            status
+        });
+        let outcome = scope.spawn(|| recorder.record(events, args.interval));
+        if let Some(held) = held {
+            show_live(Source::live(&label(&args), live), held, &ended);
+        }
+        (status.join(), outcome.join())
+    });
+    let status = status.map_err(|_| anyhow!("lost track of the command"))??;
+    if let Ok(outcome) = outcome {
+        conclude(&args, outcome, status, &results);
+    }
+    Ok(supervisor::exit_as(status))
+}
+
+/// The tag as far as it is known before the launch.
+fn label(args: &Args) -> String {
+    let label = (args.tag.clone().map(OsString::from))
+        .or_else(|| ["SPC_TAG", "SLURM_JOB_ID", "PBS_JOBID"].into_iter().find_map(setting))
+        .or_else(|| Some(Path::new(&args.command[0]).file_stem()?.to_owned()));
+    names::clean_tag(&label.unwrap_or_default().to_string_lossy())
+}
+
+/// Paths are absolute, since ranks may start in other directories.
+fn settings(
+    args: &Args,
+    run_id: &str,
+    results: &ResultsDirectory,
+) -> Result<Vec<(&'static str, OsString)>> {
+    let mut settings = vec![("SPC_RUN_ID", run_id.into())];
+    settings.extend(args.tag.as_ref().map(|tag| ("SPC_TAG", tag.into())));
+    settings.push(("SPC_OUTPUT", std::path::absolute(&results.path)?.into()));
+    for name in ["SPC_DIR", "SPC_CONFIG"] {
+        if let Some(path) = setting(name) {
+            settings.push((name, std::path::absolute(path)?.into()));
+        }
+    }
+    Ok(settings)
+}
+
+fn show_live(source: Source, mut held: HeldOutput, ended: &Arc<AtomicBool>) {
+    drop(source);
+    if !ended.load(Ordering::Acquire) {
+        output::note("the job goes on; Ctrl-C ends it");
+    }
+    loop {
+        let is_last = ended.load(Ordering::Acquire);
+        if held.show().is_err() || is_last {
+            return;
+        }
+        thread::sleep(Duration::from_millis(50));
+    }
+}
+
+fn conclude(args: &Args, outcome: Outcome, status: ExitStatus, results: &ResultsDirectory) {
+    output::warn(outcome.warnings);
+    if outcome.jobs.is_empty() {
+        results.discard();
+        let reason = inspect::why_nothing(&args.command, status.success());
+        return output::note(format_args!("nothing was intercepted: {reason}"));
+    }
+    for job in source::without_helpers(outcome.jobs) {
+        let missing: Vec<_> = job.missing_ranks().collect();
+        if !missing.is_empty() {
+            output::warn([format!(
+                "missing {}: without the library, or on a node that neither shares the results \
+                 directory nor was recorded (see --hosts)",
+                text::ranks(&missing)
+            )]);
+        }
+    }
+    let path = results.path.display();
+    if !outcome.is_saved {
+        output::warn([format!("the results in {path} are incomplete")]);
+    } else if !args.quiet {
+        output::note(format_args!("results are in {path}"));
+    }
+}

@@ -1,0 +1,114 @@
+//! Turns ranks into records.
+
+use std::collections::{HashMap, HashSet};
+use std::mem::take;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Serialize;
+use spc_layout::snapshot::Rank;
+
+use super::record::{Items, Kind};
+use super::{Row, delta, shared};
+
+#[derive(Default)]
+pub struct Encoder {
+    shared: Shared,
+    /// The rows of the base frame, by the number of their identity.
+    base: HashMap<u32, Vec<u8>>,
+    /// The identities in the latest frame.
+    present: HashSet<u32>,
+    /// The frame before the first is another encoder's, so its ranks are unknown.
+    resumed: bool,
+}
+
+impl Encoder {
+    /// Continues a recording that already has this many shared items.
+    pub fn resume(shared_items: u32) -> Self {
+        let shared = Shared { next: shared_items, ..Shared::default() };
+        Self { shared, resumed: true, ..Self::default() }
+    }
+
+    /// The records of one frame: the shared items that are new, if any, and the frame itself.
+    pub fn encode(
+        &mut self,
+        kind: Kind,
+        time_unix_ns: u64,
+        ranks: &[Arc<Rank>],
+    ) -> Result<Vec<u8>> {
+        if kind == Kind::Key {
+            self.base.clear();
+        }
+        let before = take(&mut self.present);
+        let mut rows = Items::default();
+        for rank in ranks {
+            let identity = self.shared.number(shared::IDENTITY, &rank.identity)?;
+            if !self.present.insert(identity) {
+                continue;
+            }
+            let row = rmp_serde::to_vec(&self.shared.row(rank)?)?;
+            match self.base.get(&identity) {
+                Some(base) => rows.push(identity, &delta::subtract(&row, base)?)?,
+                None => rows.push(identity, &row)?,
+            }
+            if kind != Kind::Delta {
+                self.base.insert(identity, row);
+            }
+        }
+        if kind == Kind::Chained {
+            self.base.retain(|identity, _| self.present.contains(identity));
+        }
+        self.shared.by_address.clear();
+
+        let mut out = Vec::new();
+        if !self.shared.unwritten.is_empty() {
+            take(&mut self.shared.unwritten).pack(Kind::Shared, false, time_unix_ns, &mut out)?;
+        }
+        let parting = take(&mut self.resumed) || !before.is_subset(&self.present);
+        rows.pack(kind, parting, time_unix_ns, &mut out)?;
+        Ok(out)
+    }
+}
+
+#[derive(Default)]
+struct Shared {
+    next: u32,
+    by_content: HashMap<(u32, Vec<u8>), u32>,
+    /// Spares encoding an item once for every rank that points to it. Addresses mean something
+    /// only while the ranks of one frame are borrowed.
+    by_address: HashMap<usize, u32>,
+    unwritten: Items,
+}
+
+impl Shared {
+    fn number(&mut self, label: u32, item: &Arc<impl Serialize>) -> Result<u32> {
+        let address = Arc::as_ptr(item).addr();
+        if let Some(&number) = self.by_address.get(&address) {
+            return Ok(number);
+        }
+        let key = (label, rmp_serde::to_vec(item)?);
+        let number = self.by_content.get(&key).copied().unwrap_or(self.next);
+        if number == self.next {
+            self.unwritten.push(label, &key.1)?;
+            self.by_content.insert(key, number);
+            self.next += 1;
+        }
+        self.by_address.insert(address, number);
+        Ok(number)
+    }
+
+    fn row(&mut self, rank: &Rank) -> Result<Row> {
+        let mut rank = Rank { identity: Arc::default(), ..rank.clone() };
+        let catalog = self.number(shared::CATALOG, &rank.counters.catalog)?;
+        let modules = take(&mut rank.modules)
+            .iter()
+            .map(|module| self.number(shared::MODULE, module))
+            .collect::<Result<_>>()?;
+        let locations = (rank.sites.iter_mut())
+            .map(|site| {
+                site.location.take().map(|at| self.number(shared::LOCATION, &at)).transpose()
+            })
+            .collect::<Result<_>>()?;
+        Ok(Row { catalog, modules, locations, rank })
+    }
+}

@@ -1,0 +1,147 @@
+//! The framing: a preamble, then records, each a header and a compressed list of items.
+//!
+//! ```text
+//! preamble  magic[8] version:u32
+//! header    kind:u16 parting:u16 packed:u32 plain:u32 time_unix_ns:u64 body_crc:u32 crc:u32
+//! body      a zstd frame of `packed` bytes, then zeros up to `plain / MAX_RATIO`
+//! item      label:u32 length:u32 MessagePack[length]
+//! ```
+//!
+//! Integers are little-endian.
+
+use anyhow::{Context, Result, bail, ensure};
+
+pub const MAGIC: &[u8; 8] = b"\x89SPCREC\n";
+const VERSION: u32 = 1;
+pub const PREAMBLE_BYTES: usize = 12;
+pub const HEADER_BYTES: usize = 28;
+
+const MAX_PLAIN_BYTES: usize = 2 << 30;
+const MAX_ITEM_BYTES: usize = 16 << 20;
+/// A body that compresses better than this is padded, so that a small file cannot ask for much
+/// memory.
+const MAX_RATIO: u32 = 256;
+const ZSTD_LEVEL: i32 = 3;
+
+pub fn preamble() -> Vec<u8> {
+    [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat()
+}
+
+pub fn check_preamble(bytes: &[u8]) -> Result<()> {
+    let version = bytes.strip_prefix(MAGIC).and_then(|rest| rest.first_chunk());
+    let version = u32::from_le_bytes(*version.context("it is not a recording")?);
+    ensure!(version == VERSION, "it has format {version}, and this spc-top reads {VERSION}");
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Items that frames refer to, labelled with their type.
+    Shared,
+    /// A frame that stands alone, and is the base of the next. The items of every frame are
+    /// ranks, labelled with the number of their identity.
+    Key,
+    /// A frame of differences from the base.
+    Delta,
+    /// A frame of differences from the base, which then becomes the base. Only in streams.
+    Chained,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Header {
+    pub kind: Kind,
+    /// Some rank of the frame before is not in this one.
+    pub parting: bool,
+    pub time_unix_ns: u64,
+    packed_bytes: u32,
+    plain_bytes: u32,
+    body_crc: u32,
+}
+
+impl Header {
+    pub fn parse(bytes: &[u8; HEADER_BYTES]) -> Result<Self> {
+        let word = |at: usize| u32::from_le_bytes(std::array::from_fn(|i| bytes[at + i]));
+        ensure!(crc32fast::hash(&bytes[..24]) == word(24), "a record's header is damaged");
+        let kind = match word(0) & 0xffff {
+            0 => Kind::Shared,
+            1 => Kind::Key,
+            2 => Kind::Delta,
+            3 => Kind::Chained,
+            other => bail!("a record is of the unknown kind {other}"),
+        };
+        ensure!(word(4).max(word(8)) as usize <= MAX_PLAIN_BYTES, "a record is over 2 GiB");
+        Ok(Self {
+            kind,
+            parting: word(0) >> 16 != 0,
+            packed_bytes: word(4),
+            plain_bytes: word(8),
+            time_unix_ns: u64::from(word(12)) | u64::from(word(16)) << 32,
+            body_crc: word(20),
+        })
+    }
+
+    pub fn body_bytes(&self) -> usize {
+        self.packed_bytes.max(self.plain_bytes / MAX_RATIO) as usize
+    }
+
+    /// Calls `each` with the label and the content of every item in this record's body.
+    pub fn unpack(
+        &self,
+        body: &[u8],
+        mut each: impl FnMut(u32, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        ensure!(crc32fast::hash(body) == self.body_crc, "its checksum is wrong");
+        let packed = &body[..self.packed_bytes as usize];
+        let plain = zstd::bulk::decompress(packed, self.plain_bytes as usize)?;
+        let mut rest = plain.as_slice();
+        while !rest.is_empty() {
+            let (label, content) = take_item(&mut rest).context("an item has a wrong length")?;
+            each(label, content)?;
+        }
+        Ok(())
+    }
+}
+
+fn take_item<'a>(rest: &mut &'a [u8]) -> Option<(u32, &'a [u8])> {
+    let (label, tail) = rest.split_first_chunk()?;
+    let (length, tail) = tail.split_first_chunk()?;
+    let (content, tail) = tail.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    *rest = tail;
+    (content.len() <= MAX_ITEM_BYTES).then_some((u32::from_le_bytes(*label), content))
+}
+
+/// The body of a record in the making.
+#[derive(Default)]
+pub struct Items(Vec<u8>);
+
+impl Items {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn push(&mut self, label: u32, content: &[u8]) -> Result<()> {
+        ensure!(content.len() <= MAX_ITEM_BYTES, "one rank takes over 16 MiB");
+        self.0.extend(label.to_le_bytes());
+        self.0.extend((content.len() as u32).to_le_bytes());
+        self.0.extend(content);
+        ensure!(self.0.len() <= MAX_PLAIN_BYTES, "one frame takes over 2 GiB");
+        Ok(())
+    }
+
+    /// Appends the finished record to `out`.
+    pub fn pack(self, kind: Kind, parting: bool, time_ns: u64, out: &mut Vec<u8>) -> Result<()> {
+        let mut body = zstd::bulk::compress(&self.0, ZSTD_LEVEL)?;
+        let (packed_bytes, plain_bytes) = (body.len() as u32, self.0.len() as u32);
+        body.resize(packed_bytes.max(plain_bytes / MAX_RATIO) as usize, 0);
+        let start = out.len();
+        out.extend((kind as u16).to_le_bytes());
+        out.extend(u16::from(parting).to_le_bytes());
+        out.extend(packed_bytes.to_le_bytes());
+        out.extend(plain_bytes.to_le_bytes());
+        out.extend(time_ns.to_le_bytes());
+        out.extend(crc32fast::hash(&body).to_le_bytes());
+        out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
+        out.extend(body);
+        Ok(())
+    }
+}
