@@ -7,6 +7,7 @@ mod get;
 mod lib;
 mod ls;
 mod record;
+mod report;
 mod run;
 mod values;
 
@@ -41,6 +42,8 @@ enum Command {
     Clean(clean::Args),
     #[command(hide = true)]
     Agent(agent::Args),
+    /// Report on a job, also while it runs
+    Report(report::Args),
 }
 
 impl Cli {
@@ -54,6 +57,7 @@ impl Cli {
             Some(Command::Record(args)) => record::run(args),
             Some(Command::Clean(args)) => clean::run(args),
             Some(Command::Agent(args)) => agent::run(args),
+            Some(Command::Report(args)) => report::run(args),
         }
     }
 }

@@ -7,6 +7,7 @@ pub mod counters;
 pub mod diagnosis;
 pub mod distribution;
 pub mod efficiency;
+pub mod findings;
 pub mod functions;
 pub mod interval;
 pub mod matrix;

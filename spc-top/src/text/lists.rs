@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use spc_layout::snapshot::Snapshot;
+
 const MOST_RANGES: usize = 8;
 const MOST_HOSTS: usize = 3;
 
@@ -35,6 +37,21 @@ pub fn hosts<'a>(hosts: impl IntoIterator<Item = &'a str>) -> String {
     let hosts: BTreeSet<_> = hosts.into_iter().collect();
     let named: Vec<_> = hosts.iter().take(MOST_HOSTS).map(|host| super::safe(host)).collect();
     with_more(named.join(", "), hosts.len() - named.len())
+}
+
+/// Ascending ranks with the hosts of those that were seen, as `ranks 0-7 (n01, n02)`.
+pub fn who(job: &Snapshot, numbers: &[u32]) -> String {
+    let seen = numbers.iter().filter_map(|&number| job.rank(number));
+    match hosts(seen.map(|rank| rank.identity.host.as_str())) {
+        hosts if hosts.is_empty() => ranks(numbers),
+        hosts => format!("{} ({hosts})", ranks(numbers)),
+    }
+}
+
+/// With a capital letter and a full stop.
+pub fn sentence(mut words: String) -> String {
+    words.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    words + "."
 }
 
 /// `1 rank`, `4 ranks`.

@@ -1,0 +1,328 @@
+//! What wastes the allocation, and what to do about it.
+//!
+//! Lost time has two parts: imbalance, and the MPI time that even the busiest rank spends. Calls
+//! are blamed for the second part only, so a barrier at which ranks wait for a slow one is not.
+
+use std::collections::HashSet;
+
+use spc_layout::snapshot::Snapshot;
+
+use super::efficiency::{Efficiency, Split};
+use super::functions::{self, FunctionTotal};
+use super::sites::{self, Place, SiteTotal};
+use super::spread::total;
+use super::{seconds, sections};
+use crate::text::{self, count, duration, percent, sentence};
+
+/// A shorter run is mostly start-up.
+const LEAST_ELAPSED_NS: u64 = 50_000_000;
+/// The share of the allocation from which a habit with a known cure is named.
+const HABIT_SHARE: f64 = 0.1;
+/// The share from which time is named that the program may well need.
+const BULK_SHARE: f64 = 0.3;
+const TINY_BYTES: u64 = 256;
+/// With more work than this between them, messages are no flood.
+const FLOOD_WORK_NS: f64 = 100_000.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Imbalance,
+    TinyMessages,
+    Barriers,
+    SmallCollectives,
+    Communication,
+    FileAccess,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Imbalance => "imbalance",
+            Self::TinyMessages => "tiny_messages",
+            Self::Barriers => "barriers",
+            Self::SmallCollectives => "small_collectives",
+            Self::Communication => "communication",
+            Self::FileAccess => "file_access",
+        }
+    }
+}
+
+/// Its text is safe for a terminal.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub kind: Kind,
+    /// The most that a cure could win back, as a share of the allocation.
+    pub lost_share: f64,
+    /// What the numbers show.
+    pub text: String,
+    pub advice: &'static str,
+}
+
+/// The costliest first. Empty for a healthy job, and for one without times.
+pub fn of(job: &Snapshot) -> Vec<Finding> {
+    let Some(efficiency) = Efficiency::of(job).filter(|e| e.elapsed_ns >= LEAST_ELAPSED_NS) else {
+        return Vec::new();
+    };
+    let splits = job.ranks().iter().filter_map(|rank| Split::of(rank));
+    let run = Run {
+        job,
+        counted_ns: splits.map(|split| split.counted_ns as f64).sum(),
+        efficiency,
+        functions: functions::totals(job),
+        sites: sites::totals(job),
+    };
+    let habits = [run.tiny_messages(), run.barriers(), run.small_collectives()];
+    let mut findings: Vec<_> = habits.into_iter().flatten().collect();
+    let explained = findings.iter().map(|finding| finding.lost_share).sum();
+    findings.extend(
+        [run.imbalance(), run.communication(explained), run.file_access()].into_iter().flatten(),
+    );
+    findings.sort_by(|a, b| b.lost_share.total_cmp(&a.lost_share));
+    findings
+}
+
+struct Run<'a> {
+    job: &'a Snapshot,
+    efficiency: Efficiency,
+    /// Summed over ranks.
+    counted_ns: f64,
+    functions: Vec<FunctionTotal>,
+    sites: Vec<SiteTotal<'a>>,
+}
+
+impl Run<'_> {
+    fn imbalance(&self) -> Option<Finding> {
+        let Efficiency { max_useful_ns, mean_useful_ns, stragglers, .. } = &self.efficiency;
+        let lost_share = self.efficiency.communication - self.efficiency.parallel;
+        if lost_share < HABIT_SHARE || stragglers.is_empty() {
+            return None;
+        }
+        let mut words = format!(
+            "load imbalance: {} {} {} outside MPI, against a mean of {}",
+            text::who(self.job, stragglers),
+            if stragglers.len() == 1 { "is slow, working" } else { "are slow, working up to" },
+            duration(*max_useful_ns),
+            duration(*mean_useful_ns),
+        );
+        let excess = |ns: super::spread::Spread| ns.max.saturating_sub(ns.mean as u64);
+        let sections = sections::totals(self.job);
+        let uneven = sections.iter().filter(|row| {
+            stragglers.contains(&row.self_ns.max_rank)
+                && excess(row.self_ns) > (max_useful_ns - mean_useful_ns) / 2
+        });
+        if let Some(row) = uneven.max_by_key(|row| excess(row.self_ns)) {
+            words += &format!(", mostly in section \"{}\"", text::fit(&row.sum.name, 60));
+        }
+        let wait =
+            self.sites.iter().max_by_key(|row| (row.ns.mean as u64).saturating_sub(row.ns.min));
+        if let Some(row) = wait.filter(|row| row.ns.sum > 0) {
+            words += &format!(". The others wait in {}", call_at(row));
+        }
+        let advice = if self.fill_their_hosts(stragglers) {
+            "All ranks of those hosts are slow, so check the hosts before the program."
+        } else {
+            "Spread the work more evenly, or check that no rank shares its core."
+        };
+        Some(Finding { kind: Kind::Imbalance, lost_share, text: sentence(words), advice })
+    }
+
+    /// Whether these ranks are all the ranks of their hosts, which have several each.
+    fn fill_their_hosts(&self, numbers: &[u32]) -> bool {
+        let ranks = numbers.iter().filter_map(|&number| self.job.rank(number));
+        let hosts: HashSet<_> = ranks.map(|rank| &rank.identity.host).collect();
+        let residents = self.job.ranks().iter().filter(|rank| hosts.contains(&rank.identity.host));
+        residents.count() == numbers.len() && numbers.len() > hosts.len()
+    }
+
+    fn tiny_messages(&self) -> Option<Finding> {
+        let rows = || self.functions.iter().filter(|row| is_point_to_point(&row.name));
+        let events = total(rows().map(|row| row.sizes.events())) as f64;
+        let tiny = total(rows().map(|row| row.sizes.events_up_to(TINY_BYTES))) as f64;
+        let sent = super::matrix::sum(super::matrix::pairs(self.job).map(|pair| pair.2));
+        let per_rank = self.per_rank(sent.messages) * tiny / events;
+        let flood = tiny >= 0.8 * events
+            && per_rank >= 250.0
+            && self.efficiency.mean_useful_ns as f64 / per_rank < FLOOD_WORK_NS;
+        let lost_share = self.cost(is_point_to_point);
+        if !flood || lost_share < HABIT_SHARE {
+            return None;
+        }
+        let mut words = format!(
+            "a flood of tiny messages: {} of {} messages hold {} or less, {} a second for each rank",
+            percent(tiny / events),
+            count(sent.messages as f64),
+            text::bytes(TINY_BYTES as f64),
+            count((per_rank / seconds(self.efficiency.elapsed_ns)).round()),
+        );
+        let senders = self.sites.iter().filter(|row| {
+            is_point_to_point(row.function) && row.function.to_ascii_lowercase().contains("send")
+        });
+        if let Some(row) = senders.max_by_key(|row| row.calls) {
+            words += &format!(". The busiest sender is {}", call_at(row));
+        }
+        let advice = "Each pays the full latency: pack them into fewer, larger messages.";
+        Some(Finding { kind: Kind::TinyMessages, lost_share, text: sentence(words), advice })
+    }
+
+    fn barriers(&self) -> Option<Finding> {
+        let (lost_share, words) = self.frequent("MPI_Barrier", 20.0, HABIT_SHARE)?;
+        let advice = "Messages and other collectives need no barrier to be correct: remove those \
+                      that guard no file, shared memory or timer.";
+        let text = sentence(format!("many barriers: {words}"));
+        Some(Finding { kind: Kind::Barriers, lost_share, text, advice })
+    }
+
+    fn small_collectives(&self) -> Option<Finding> {
+        let row = self.functions.iter().find(|row| {
+            ["MPI_Allreduce", "MPI_Reduce", "MPI_Bcast", "MPI_Allgather"].contains(&&*row.name)
+                && row.sizes.percentile(0.9).is_some_and(|bytes| bytes <= TINY_BYTES)
+        })?;
+        let (lost_share, words) = self.frequent(&row.name, 1000.0, BULK_SHARE)?;
+        let advice = "Combine several values in one call, or overlap a non-blocking one with work.";
+        let text = sentence(format!("many small collectives: {words}"));
+        Some(Finding { kind: Kind::SmallCollectives, lost_share, text, advice })
+    }
+
+    /// The cost of a function that is called often enough and costs enough, and the words for it.
+    fn frequent(&self, name: &str, least_calls: f64, least_share: f64) -> Option<(f64, String)> {
+        let row = self.functions.iter().find(|row| &*row.name == name)?;
+        let lost_share = self.cost(|other| other == name);
+        if row.calls.mean < least_calls || lost_share < least_share {
+            return None;
+        }
+        let mut words = format!(
+            "each rank calls {name} {} times, for {}",
+            count(row.calls.mean.round()),
+            duration(row.ns?.mean as u64),
+        );
+        if let Some(site) = self.sites.iter().find(|site| &**site.function == name) {
+            words += &format!(". The costliest call is {}", call_at(site));
+        }
+        Some((lost_share, words))
+    }
+
+    /// The MPI time that no habit explains.
+    fn communication(&self, explained_share: f64) -> Option<Finding> {
+        let share = 1.0 - self.efficiency.communication;
+        let lost_share = share - explained_share;
+        if lost_share < BULK_SHARE || lost_share < explained_share {
+            return None;
+        }
+        let mut words = format!("even the busiest rank is in MPI {} of the time", percent(share));
+        if let Some(site) = self.sites.first() {
+            words += &format!(". The costliest call is {}", call_at(site));
+        }
+        let advice = match self.functions.first() {
+            Some(row) if row.name.starts_with("MPI_File_") => {
+                "Access files less often, in larger pieces, and with collective calls."
+            }
+            _ => "Overlap communication with work, or give each rank more work by using fewer.",
+        };
+        Some(Finding { kind: Kind::Communication, lost_share, text: sentence(words), advice })
+    }
+
+    fn file_access(&self) -> Option<Finding> {
+        let rows = functions::io_totals(self.job);
+        let ns = total(rows.iter().filter_map(|row| row.ns));
+        let lost_share = (ns as f64 / self.counted_ns).min(self.efficiency.parallel);
+        let costliest = rows.first().filter(|_| lost_share >= BULK_SHARE)?;
+        let text = sentence(format!(
+            "input and output take {} for each rank, above all {} calls of {}",
+            duration(self.per_rank(ns) as u64),
+            count(costliest.calls as f64),
+            text::safe(&costliest.name),
+        ));
+        let advice = "Access files less often and in larger pieces, or use a faster file system.";
+        Some(Finding { kind: Kind::FileAccess, lost_share, text, advice })
+    }
+
+    /// The share of the allocation that some functions take, without what imbalance explains.
+    fn cost(&self, is_meant: impl Fn(&str) -> bool) -> f64 {
+        let rows = self.functions.iter().filter(|row| is_meant(&row.name));
+        let ns = total(rows.filter_map(|row| Some(row.ns?.sum)));
+        // Either bound alone would blame them for waits at a slow rank, or for other calls.
+        let busiest = super::efficiency::busiest_first(self.job);
+        let on_busiest = busiest.first().and_then(|&(number, split)| {
+            let rows = self.job.rank(number)?.functions.iter().filter(|row| is_meant(&row.name));
+            Some(total(rows.filter_map(|row| row.ns)).min(split.mpi_ns))
+        });
+        let elapsed_ns = self.efficiency.elapsed_ns as f64;
+        (ns as f64 / self.counted_ns).min(on_busiest.unwrap_or(0) as f64 / elapsed_ns)
+    }
+
+    fn per_rank(&self, sum: u64) -> f64 {
+        sum as f64 / self.job.ranks().len() as f64
+    }
+}
+
+fn call_at(site: &SiteTotal) -> String {
+    match text::safe(site.function) {
+        function if site.place == Place::default() => function.into_owned(),
+        function => format!("{function} at {}", site.place),
+    }
+}
+
+/// With the calls that start and complete messages.
+fn is_point_to_point(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["send", "recv", "probe", "mpi_wait", "mpi_test", "mpi_start"]
+        .iter()
+        .any(|part| name.contains(part))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::sample::{self, MS, Sample};
+
+    fn kinds(size: u32, shape: impl Fn(u32, Sample) -> Sample) -> Vec<Kind> {
+        of(&sample::job(size, shape)).iter().map(|finding| finding.kind).collect()
+    }
+
+    #[test]
+    fn waits_for_a_slow_rank_are_not_blamed_on_the_barrier() {
+        let job = sample::job(8, |rank, sample| {
+            sample.calls("MPI_Barrier", 7, 1000, if rank == 5 { 10 * MS } else { 5000 * MS }, 0)
+        });
+        let [finding] = &of(&job)[..] else { panic!("one finding") };
+        assert_eq!(
+            finding.text,
+            "Load imbalance: rank 5 (n02) is slow, working 9.99 s outside MPI, against a mean of \
+             5.62 s. The others wait in MPI_Barrier at halo.c:7 (exchange)."
+        );
+    }
+
+    #[test]
+    fn a_slow_host_is_suspected() {
+        let job = sample::job(16, |rank, sample| {
+            sample.calls("MPI_Recv", 7, 10, if rank / 4 == 2 { 0 } else { 5000 * MS }, 8)
+        });
+        assert!(of(&job)[0].advice.contains("check the hosts"));
+    }
+
+    #[test]
+    fn each_habit_is_named_alone() {
+        let exchange = |bytes: u64| {
+            kinds(2, move |rank, sample| {
+                let sample = sample.sent(1 - rank, 1_000_000, 1_000_000 * bytes);
+                sample.calls("MPI_Sendrecv", 1, 1_000_000, 6000 * MS, bytes)
+            })
+        };
+        assert_eq!(exchange(8), [Kind::TinyMessages]);
+        assert_eq!(exchange(65536), [Kind::Communication]);
+        let collective = |name| kinds(2, |_, sample| sample.calls(name, 1, 5000, 4000 * MS, 8));
+        assert_eq!(collective("MPI_Barrier"), [Kind::Barriers]);
+        assert_eq!(collective("MPI_Allreduce"), [Kind::SmallCollectives]);
+    }
+
+    #[test]
+    fn a_healthy_job_gets_no_advice() {
+        let found = kinds(4, |rank, sample| {
+            sample
+                .sent((rank + 1) % 4, 5000, 40_000)
+                .calls("MPI_Sendrecv", 1, 5000, (300 + 100 * u64::from(rank)) * MS, 8)
+                .calls("MPI_Barrier", 2, 100, 200 * MS, 0)
+        });
+        assert_eq!(found, []);
+    }
+}
