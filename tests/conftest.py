@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import tempfile
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness import TARGET, Mpi, Spc
+from harness import TARGET, Mpi, Spc, execute
 from harness.mpi import DEBIAN, FEATURES
 from harness.process import kill_tree
 
@@ -47,10 +48,17 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("mpi", mpis, ids=[mpi.name for mpi in mpis], indirect=True)
 
 
+@functools.cache
+def is_privileged():
+    return os.geteuid() == 0 and execute(["unshare", "--mount", "true"], False).returncode == 0
+
+
 def is_selected(item, config):
     groups = {mark.args[0] for mark in item.iter_markers("group")}
     asked = set(config.getoption("group"))
     if "all" not in asked and not groups <= asked:
+        return False
+    if item.get_closest_marker("privileged") and not is_privileged():
         return False
     needs = {feature for mark in item.iter_markers("needs") for feature in mark.args}
     if unknown := needs - FEATURES.keys():

@@ -1,5 +1,6 @@
 """What the end-to-end tests share. docs/testing.md explains its use."""
 
+from .books import assert_agrees_with_books, totals, traffic
 from .build import PROGRAMS, ROOT, TARGET, compile_program
 from .mpi import Mpi
 from .process import Background, execute, is_alive, wait_for
@@ -13,9 +14,12 @@ __all__ = [
     "Mpi",
     "Run",
     "Spc",
+    "assert_agrees_with_books",
     "calls",
     "compile_program",
     "execute",
     "is_alive",
+    "totals",
+    "traffic",
     "wait_for",
 ]

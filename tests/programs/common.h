@@ -18,6 +18,10 @@
         }                                                                   \
     } while (0)
 
+/* In main: calls the function if the first argument is its name. */
+#define CASE(function) \
+    if (!strcmp(argv[1], #function)) function()
+
 static inline int rank_in(MPI_Comm comm) {
     int rank;
     MPI_Comm_rank(comm, &rank);
