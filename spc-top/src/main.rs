@@ -9,6 +9,7 @@ mod source;
 mod store;
 mod symbols;
 mod text;
+mod ui;
 
 use std::process::ExitCode;
 

@@ -3,7 +3,9 @@
 //! Totals take a [`Snapshot`](spc_layout::snapshot::Snapshot). An [`interval::Interval`] holds the
 //! change between two as another snapshot, so the same functions give figures for the last seconds.
 
+pub mod algorithms;
 pub mod counters;
+pub mod destinations;
 pub mod diagnosis;
 pub mod distribution;
 pub mod efficiency;
@@ -11,11 +13,13 @@ pub mod findings;
 pub mod functions;
 pub mod interval;
 pub mod matrix;
+pub mod metric;
 #[cfg(test)]
 pub mod sample;
 pub mod sections;
 pub mod sites;
 pub mod spread;
+pub mod trend;
 
 pub const SECOND_NS: u64 = 1_000_000_000;
 

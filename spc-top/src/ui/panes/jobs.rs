@@ -1,0 +1,86 @@
+//! The jobs of the source.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use spc_layout::snapshot::ProcessKind;
+
+use super::{Action, Hint, Pane};
+use crate::model::matrix::world_size;
+use crate::model::sites::file_name;
+use crate::text;
+use crate::ui::context::Context;
+use crate::ui::reading::Job;
+use crate::ui::widgets::{Cell, Sheet, Table};
+use crate::ui::{activity, theme};
+
+#[derive(Default)]
+pub struct Jobs {
+    table: Table,
+}
+
+impl Pane for Jobs {
+    fn update(&mut self, context: &Context) {
+        let jobs: Vec<&Job> = context.reading.jobs.iter().rev().map(|job| &**job).collect();
+        let sheet = Sheet::of(&jobs, |job| job.id.clone())
+            .column("Tag", 0, |job| match &job.totals.identity().tag {
+                tag if job.id == context.job.id => Cell::text(tag).styled(theme::HEADING),
+                tag => Cell::text(tag),
+            })
+            .column("Program", 1, |job| Cell::text(program(job)))
+            .column("Verdict", 0, |job| {
+                let verdict = job.diagnosis.verdict;
+                Cell::text(verdict.name()).styled(activity::verdict_styles(verdict).0)
+            })
+            .column("Ranks", 0, |job| {
+                let (seen, size) = (job.totals.ranks().len(), world_size(&job.totals) as usize);
+                let part = if seen < size { format!("{seen} of ") } else { String::new() };
+                Cell::number(size as f64, format!("{part}{size}"))
+            })
+            .column("Elapsed", 1, |job| {
+                job.totals.ranks().iter().filter_map(|rank| rank.elapsed_ns).max().map(Cell::time)
+            })
+            .column("Efficiency", 1, |job| {
+                job.efficiency.as_ref().map(|it| Cell::share(it.parallel))
+            })
+            .column("Now", 2, |job| {
+                job.recent_efficiency.as_ref().map(|it| Cell::percent(it.parallel))
+            })
+            .column("Hosts", 3, |job| {
+                Cell::text(text::hosts(job.totals.ranks().iter().map(|rank| &*rank.identity.host)))
+            })
+            .column("Id", 4, |job| Cell::text(&job.id))
+            .column("Batch job", 4, |job| Cell::text(&job.totals.identity().scheduler_job))
+            .column("Library", 5, |job| Cell::text(&job.totals.identity().library));
+        self.table.fill(sheet.build());
+    }
+
+    fn caption(&self, _: &Context) -> String {
+        "Jobs, the newest first".into()
+    }
+
+    fn draw(&mut self, context: &Context, area: Rect, buffer: &mut Buffer) {
+        self.table.draw("", context, area, buffer);
+    }
+
+    fn opened(&self) -> Option<Action> {
+        Some(Action::ShowJob(self.table.selected_key()?.into()))
+    }
+
+    fn table(&mut self) -> Option<&mut Table> {
+        Some(&mut self.table)
+    }
+
+    fn hints(&self) -> &'static [Hint] {
+        &[("Enter", "show job")]
+    }
+}
+
+fn program(job: &Job) -> String {
+    let identity = job.totals.identity();
+    let kind = match identity.kind {
+        ProcessKind::Mpi => "",
+        ProcessKind::Spawned => " (spawned)",
+        ProcessKind::Plain => " (no MPI)",
+    };
+    format!("{}{kind}", file_name(&identity.command))
+}
