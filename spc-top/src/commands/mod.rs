@@ -3,6 +3,7 @@
 mod agent;
 mod clean;
 mod dashboard;
+mod diff;
 mod get;
 mod lib;
 mod ls;
@@ -10,6 +11,7 @@ mod record;
 mod report;
 mod run;
 mod values;
+mod why;
 
 use std::process::ExitCode;
 
@@ -44,6 +46,10 @@ enum Command {
     Agent(agent::Args),
     /// Report on a job, also while it runs
     Report(report::Args),
+    /// Say whether a job is stuck, and on whom
+    Why(why::Args),
+    /// Compare two runs
+    Diff(diff::Args),
 }
 
 impl Cli {
@@ -58,6 +64,8 @@ impl Cli {
             Some(Command::Clean(args)) => clean::run(args),
             Some(Command::Agent(args)) => agent::run(args),
             Some(Command::Report(args)) => report::run(args),
+            Some(Command::Why(args)) => why::run(args),
+            Some(Command::Diff(args)) => diff::run(args),
         }
     }
 }

@@ -8,6 +8,13 @@ use spc_layout::directory::names::{MAX_TAG_BYTES, clean_tag};
 /// Far beyond any job, and safe to add to a point in time.
 const MAX_DURATION: Duration = Duration::from_secs(100 * 365 * 86_400);
 
+/// The `--format` of a command that answers a question.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Form {
+    Text,
+    Json,
+}
+
 /// `500ms`, `1.5s`, `2h 30m`, or a bare number of seconds.
 pub fn duration(text: &str) -> Result<Duration> {
     let duration = match text.trim().parse() {

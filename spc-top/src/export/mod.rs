@@ -1,4 +1,6 @@
 //! The formats of `report`. Each is a function of snapshots.
 
+pub mod diff;
 pub mod json;
 pub mod text;
+pub mod why;

@@ -1,9 +1,10 @@
 //! Pure functions of snapshots. Every view and export is built on them.
 //!
-//! Totals take a [`Snapshot`](spc_layout::snapshot::Snapshot). An [`interval::Interval`] holds the
+//! Totals take a [`Snapshot`]. An [`interval::Interval`] holds the
 //! change between two as another snapshot, so the same functions give figures for the last seconds.
 
 pub mod algorithms;
+pub mod comparison;
 pub mod counters;
 pub mod destinations;
 pub mod diagnosis;
@@ -21,7 +22,14 @@ pub mod sites;
 pub mod spread;
 pub mod trend;
 
+use spc_layout::snapshot::Snapshot;
+
 pub const SECOND_NS: u64 = 1_000_000_000;
+
+/// That of the rank that has run the longest.
+pub fn elapsed_ns(job: &Snapshot) -> Option<u64> {
+    job.ranks().iter().filter_map(|rank| rank.elapsed_ns).max()
+}
 
 pub fn seconds(ns: u64) -> f64 {
     ns as f64 / SECOND_NS as f64

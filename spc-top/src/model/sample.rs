@@ -191,6 +191,11 @@ impl Sample {
             [Wait::Collective { function: name.into(), sequence, communicator }],
         )
         .with(|rank| {
+            rank.finalize_ns = (name == "MPI_Finalize").then_some(5 * SECOND_NS);
+            if rank.functions.iter().all(|row| &*row.name != name) {
+                let calls = sequence;
+                rank.functions.push(Function { name: name.into(), calls, ..Function::default() });
+            }
             let world = &mut rank.communicators[0];
             (world.sequence, world.last_collective) = (sequence, Some(name.into()));
         })

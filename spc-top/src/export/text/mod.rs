@@ -9,7 +9,7 @@ use spc_layout::snapshot::{Level, ProcessKind, Snapshot, State};
 use crate::model::diagnosis::{self, Verdict};
 use crate::model::efficiency::Efficiency;
 use crate::model::sites::file_name;
-use crate::model::{findings, matrix};
+use crate::model::{elapsed_ns, findings, matrix};
 use crate::text::{self, PAGE_COLUMNS, counted, duration, paragraph, percent};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,12 +71,11 @@ pub fn title(job: &Snapshot) -> String {
     let state = [State::Running, State::Dead, State::Finished]
         .into_iter()
         .find(|&state| job.ranks().iter().any(|rank| rank.state == state));
-    let elapsed_ns = job.ranks().iter().filter_map(|rank| rank.elapsed_ns).max();
     let parts = [
         Some(file_name(&identity.command).to_owned()).filter(|name| !name.is_empty()),
         Some(format!("{size} on {hosts}")),
         state.map(|state| state.name().to_owned()),
-        elapsed_ns.map(duration),
+        elapsed_ns(job).map(duration),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     text::safe(&format!("{}: {}", identity.tag, parts.join(", "))).into_owned()

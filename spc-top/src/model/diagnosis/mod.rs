@@ -1,6 +1,23 @@
-//! Is the job stuck, and on whom?
+//! Is the job stuck, and on whom? `docs/why.md` states the rules.
 
-use spc_layout::snapshot::{Snapshot, State};
+mod activity;
+mod communicators;
+mod graph;
+mod groups;
+mod messages;
+mod notes;
+#[cfg(test)]
+mod simulation;
+#[cfg(test)]
+mod tests;
+mod waits;
+
+use spc_layout::snapshot::{ProcessKind, Rank, Snapshot, State};
+
+use self::activity::{Doubt, PATIENCE_NS, Waiter};
+use self::groups::verbs;
+use self::waits::Waits;
+use crate::text::{self, sentence};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -12,11 +29,13 @@ pub enum Verdict {
     Deadlock,
     Dead,
     Finished,
+    /// The ranks publish no current calls, and not all of them were seen to move.
+    Unknown,
 }
 
 impl Verdict {
     pub fn name(self) -> &'static str {
-        ["progressing", "waiting", "deadlock", "dead", "finished"][self as usize]
+        ["progressing", "waiting", "deadlock", "dead", "finished", "unknown"][self as usize]
     }
 }
 
@@ -40,28 +59,201 @@ pub struct Group {
     pub ranks: Vec<u32>,
     /// The ranks that they wait for, ascending.
     pub waits_for: Vec<u32>,
+    /// The call that they are in, or else their last, and its source line as `halo.c:18`.
+    pub function: Option<String>,
+    pub position: Option<String>,
     /// One sentence that names the ranks, their hosts, the call and its source line.
     pub text: String,
 }
 
-/// `earlier` is a previous reading of the same job, if there is one.
-pub fn diagnose(job: &Snapshot, _earlier: Option<&Snapshot>) -> Diagnosis {
-    let mut calls =
-        job.ranks().iter().flat_map(|rank| &rank.threads).flat_map(|thread| &thread.call);
-    let (verdict, headline) = if job.ranks().iter().any(|rank| rank.state == State::Dead) {
-        (Verdict::Dead, "A rank died.")
-    } else if job.ranks().iter().all(|rank| rank.state == State::Finished) {
-        (Verdict::Finished, "All ranks have finished.")
-    } else if calls.any(|call| call.elapsed_ns >= super::SECOND_NS) {
-        (Verdict::Waiting, "A rank has been in one call for a second.")
+/// `earlier` is a previous reading of the same job. Without one there is no verdict of deadlock.
+pub fn diagnose(job: &Snapshot, earlier: Option<&Snapshot>) -> Diagnosis {
+    let has_dead = job.ranks().iter().any(|rank| rank.state == State::Dead);
+    let mut waiters = waiters(job, earlier);
+    // A launcher kills the survivors at once, so after a death even the shortest wait tells.
+    waiters.retain(|waiter| has_dead || waiter.call.elapsed_ns >= PATIENCE_NS);
+    let mut diagnosis = if has_dead {
+        dead(job, earlier, &Waits::new(job, &waiters))
+    } else if waiters.is_empty() {
+        quiet(job, earlier)
     } else {
-        (Verdict::Progressing, "No rank has waited on one thing for a second.")
+        stuck(job, &Waits::new(job, &waiters))
+    };
+    diagnosis.notes.extend(notes::blind_spots(job, earlier));
+    diagnosis
+}
+
+/// Whether a reading in the next second may well give a graver verdict than these two.
+pub fn is_unsettled(job: &Snapshot, earlier: &Snapshot) -> bool {
+    let calls = |rank: &Rank| -> Vec<_> {
+        let young = rank.threads.iter().filter(|thread| {
+            thread.call.as_ref().is_some_and(|call| call.elapsed_ns < PATIENCE_NS * 5 / 4)
+        });
+        young.map(|thread| (thread.id, thread.serial)).collect()
+    };
+    job.ranks().iter().filter(|rank| activity::is_alive(rank)).any(|rank| {
+        earlier.rank(rank.identity.rank).is_none_or(|before| {
+            before.taken_unix_ns == rank.taken_unix_ns
+                || calls(rank).iter().any(|call| calls(before).contains(call))
+        })
+    })
+}
+
+/// The earlier reading of the same process.
+fn before<'a>(rank: &Rank, earlier: Option<&'a Snapshot>) -> Option<&'a Rank> {
+    earlier?.rank(rank.identity.rank).filter(|before| {
+        before.identity.instance == rank.identity.instance
+            && before.taken_unix_ns < rank.taken_unix_ns
+    })
+}
+
+/// A stopped rank waits for nothing but a signal.
+fn waiters<'a>(job: &'a Snapshot, earlier: Option<&Snapshot>) -> Vec<Waiter<'a>> {
+    let ranks = job.ranks().iter();
+    let ranks = ranks.filter(|rank| rank.state != State::Finished && !activity::is_stopped(rank));
+    let waiters = ranks.flat_map(|rank| {
+        let before = before(rank, earlier);
+        rank.threads.iter().filter_map(move |thread| Waiter::of(rank, thread, before))
+    });
+    waiters.collect()
+}
+
+fn numbers(job: &Snapshot, test: impl Fn(&Rank) -> bool) -> Vec<u32> {
+    job.ranks().iter().filter(|rank| test(rank)).map(|rank| rank.identity.rank).collect()
+}
+
+fn quiet(job: &Snapshot, earlier: Option<&Snapshot>) -> Diagnosis {
+    let stopped = numbers(job, activity::is_stopped);
+    let is_obscure = |rank: &Rank| {
+        activity::is_alive(rank)
+            && !activity::shows_calls(rank)
+            && !before(rank, earlier).is_some_and(|before| activity::has_moved(before, rank))
+    };
+    let obscure = numbers(job, is_obscure);
+    let (verdict, words) = if job.ranks().iter().all(|rank| rank.state == State::Finished) {
+        (Verdict::Finished, format!("{} ended normally", text::counted(job.ranks().len(), "rank")))
+    } else if !stopped.is_empty() {
+        let (who, is) = (text::who(job, &stopped), verbs(&stopped).0);
+        (Verdict::Progressing, format!("no rank is waiting, but {who} {is} stopped"))
+    } else if job.identity().kind == ProcessKind::Plain {
+        (Verdict::Progressing, "the process does not use MPI".into())
+    } else if !obscure.is_empty() {
+        let who = text::who(job, &obscure);
+        (Verdict::Unknown, format!("{who} may be working or waiting: only level profile tells"))
+    } else {
+        (Verdict::Progressing, "no rank has waited on one thing for a second".into())
     };
     Diagnosis {
         verdict,
         culprits: vec![],
-        headline: headline.into(),
+        headline: sentence(words),
         groups: vec![],
         notes: vec![],
     }
+}
+
+fn stuck(job: &Snapshot, waits: &Waits) -> Diagnosis {
+    let deadlocks = waits.graph.deadlocks();
+    let mut notes = Vec::from_iter(notes::mismatch(job, waits));
+    let (verdict, culprits, words) = if let Some(first) = deadlocks.first() {
+        notes.extend(notes::cycle(waits, first).into_iter().chain(notes::mistake(waits, first)));
+        let culprits = sorted(&deadlocks);
+        let mut words = wait_for_each_other(job, &culprits);
+        if deadlocks.len() > 1 {
+            words += &format!(", in {} separate cycles", deadlocks.len());
+        }
+        if job.missing_ranks().next().is_some() {
+            (Verdict::Waiting, culprits, words + ", but only a part of the job is seen")
+        } else {
+            (Verdict::Deadlock, culprits, words + ", and nothing can end the wait")
+        }
+    } else {
+        let ends = waits.graph.ends(waits.threads.iter().map(|thread| thread.node));
+        (Verdict::Waiting, sorted(&ends), held_up(job, waits, &sorted(&ends)))
+    };
+    notes.extend(notes::thread_levels(waits));
+    let groups = groups::groups(job, waits, &culprits);
+    Diagnosis { verdict, culprits, headline: sentence(words), groups, notes }
+}
+
+fn sorted(sets: &[Vec<u32>]) -> Vec<u32> {
+    let mut ranks = sets.concat();
+    ranks.sort_unstable();
+    ranks
+}
+
+fn wait_for_each_other(job: &Snapshot, ranks: &[u32]) -> String {
+    let words = if ranks.len() == 1 { "waits for itself" } else { "wait for each other" };
+    format!("{} {words}", text::who(job, ranks))
+}
+
+/// Says who waits for the ends of the chains, and what those are doing.
+fn held_up(job: &Snapshot, waits: &Waits, ends: &[u32]) -> String {
+    let (idle, mutual): (Vec<_>, Vec<_>) =
+        ends.iter().partition(|&&end| waits.of_rank(end).is_empty());
+    if idle.is_empty() {
+        let threads = || mutual.iter().flat_map(|&rank| waits.of_rank(rank));
+        let (who, (is, has)) = (text::who(job, &mutual), verbs(&mutual));
+        return match threads().filter_map(|thread| thread.doubt).min() {
+            Some(Doubt::InCollective) => {
+                format!("{who} {is} in a slow collective, which all its members have entered")
+            }
+            Some(Doubt::UnknownOperations) | None => {
+                format!("{who} {has} been in one call for long, and not all that it needs is known")
+            }
+            Some(doubt) => {
+                format!("{}, but {}", wait_for_each_other(job, &mutual), notes::doubt(doubt))
+            }
+        };
+    }
+    let mut waiting: Vec<_> = waits.threads.iter().map(|thread| thread.waiter.number()).collect();
+    waiting.dedup();
+    let all = |test: fn(&Rank) -> bool| idle.iter().all(|&rank| job.rank(rank).is_some_and(test));
+    let (is, has) = verbs(&idle);
+    let state = if all(|rank| rank.state == State::Finished) {
+        format!(", which {has} finished and will never answer")
+    } else if all(activity::is_stopped) {
+        format!(", which {is} stopped")
+    } else if all(|rank| {
+        activity::shows_calls(rank) && rank.threads.iter().all(|t| t.call.is_none())
+    }) {
+        format!(", which {is} outside MPI")
+    } else if idle.iter().all(|&rank| job.rank(rank).is_none()) {
+        ", which cannot be seen".into()
+    } else {
+        String::new()
+    };
+    let (count, verb) = (text::counted(waiting.len(), "rank"), verbs(&waiting).0);
+    format!("{count} {verb} waiting for {}{state}", text::who(job, &idle))
+}
+
+fn dead(job: &Snapshot, earlier: Option<&Snapshot>, waits: &Waits) -> Diagnosis {
+    let is_dead = |rank: &Rank| rank.state == State::Dead;
+    // Those that were seen dead while others still ran were not killed by the launcher.
+    let first = earlier.filter(|earlier| earlier.is_running()).map(|job| numbers(job, is_dead));
+    let first = first.filter(|first| !first.is_empty()).unwrap_or_else(|| numbers(job, is_dead));
+    let aborting =
+        waits.threads.iter().filter(|thread| &*thread.waiter.call.function == "MPI_Abort");
+    let aborted: Vec<_> = aborting.map(|thread| thread.waiter.number()).collect();
+    let mut culprits = waits.graph.awaited(waits.threads.iter().map(|thread| thread.node));
+    culprits.retain(|&rank| {
+        aborted.is_empty()
+            && first.binary_search(&rank).is_ok()
+            && waits.of_rank(rank).is_empty()
+            && job.rank(rank).is_some_and(activity::shows_calls)
+    });
+    let words = if !aborted.is_empty() {
+        format!("{} called MPI_Abort", text::who(job, &aborted))
+    } else if !culprits.is_empty() {
+        let them = if culprits.len() == 1 { "it" } else { "them" };
+        format!("{} died outside MPI while others waited for {them}", text::who(job, &culprits))
+    } else if first.len() < job.ranks().len() || first.len() == 1 {
+        format!("{} died", text::who(job, &first))
+    } else {
+        format!("all {} ranks died, and none is known to have died first", first.len())
+    };
+    let mut notes = Vec::from_iter(notes::mismatch(job, waits));
+    notes.extend(notes::thread_levels(waits));
+    let groups = groups::groups(job, waits, &culprits);
+    Diagnosis { verdict: Verdict::Dead, culprits, headline: sentence(words), groups, notes }
 }

@@ -1,0 +1,154 @@
+//! Which threads are waiting, and how sure that is.
+
+use spc_layout::snapshot::{Call, Level, Polling, Rank, State, Thread, ThreadLevel};
+
+use crate::model::SECOND_NS;
+use crate::model::spread::total;
+
+/// From this long on, a thread counts as waiting.
+pub const PATIENCE_NS: u64 = SECOND_NS;
+/// No program gets work done in less between two polls.
+const SPIN_WORK_NS: u64 = 2_000;
+/// What going to sleep and waking up may cost.
+const NAP_WORK_NS: u64 = 20_000;
+/// With longer naps, the thread may well be looking after a device or a timer.
+const LONGEST_NAP_NS: u64 = 20_000_000;
+/// The kernel reports CPU time in steps of this.
+const CPU_STEP_NS: u64 = 10_000_000;
+
+/// Why a wait may end although all the ranks that it names are stuck.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    Transfer,
+    InCollective,
+    OtherThreads,
+    SlowPolls,
+    UnknownOperations,
+    SeenOnce,
+}
+
+/// A thread in a call, or in a polling loop that does nothing else.
+#[derive(Clone, Copy)]
+pub struct Waiter<'a> {
+    pub rank: &'a Rank,
+    pub call: &'a Call,
+    /// Two readings found it in the same wait.
+    pub is_steady: bool,
+}
+
+impl<'a> Waiter<'a> {
+    /// `before` is an earlier reading of the rank.
+    pub fn of(rank: &'a Rank, thread: &'a Thread, before: Option<&Rank>) -> Option<Self> {
+        let call = thread.call.as_ref()?;
+        let earlier = before.and_then(|before| {
+            let same = |old: &&Thread| (old.id, old.serial) == (thread.id, thread.serial);
+            Some((before, before.threads.iter().find(same)?.call.as_ref()?))
+        });
+        let mut is_steady = earlier.is_some();
+        if let Some(polling) = call.polling {
+            let gap_ns = gap_ns(call, polling);
+            let idles = match earlier {
+                // Its CPU time is gone with it, and others are not to be blamed for waiting.
+                _ if rank.state == State::Dead => gap_ns < LONGEST_NAP_NS,
+                Some((before, old)) => gap_ns < SPIN_WORK_NS || naps((before, old), (rank, call))?,
+                None => gap_ns < SPIN_WORK_NS,
+            };
+            idles.then_some(())?;
+            let old = earlier.and_then(|(_, old)| old.polling);
+            is_steady &= old.is_some_and(|old| old.polls < polling.polls);
+        }
+        Some(Self { rank, call, is_steady })
+    }
+
+    pub fn number(&self) -> u32 {
+        self.rank.identity.rank
+    }
+
+    /// Whether it returns only when all its operations are complete. A polling loop may ask about
+    /// several sets of requests, so one success is enough to end it.
+    pub fn needs_all(&self) -> bool {
+        let name = &*self.call.function;
+        self.call.polling.is_none() && name != "MPI_Waitany" && name != "MPI_Waitsome"
+    }
+
+    /// What may end the wait, whatever its operations are.
+    pub fn doubt(&self) -> Option<Doubt> {
+        match self.call.polling {
+            Some(polling) if gap_ns(self.call, polling) > LONGEST_NAP_NS => Some(Doubt::SlowPolls),
+            _ => (!self.is_steady).then_some(Doubt::SeenOnce),
+        }
+    }
+}
+
+/// The mean time between two polls.
+fn gap_ns(call: &Call, polling: Polling) -> u64 {
+    call.elapsed_ns.saturating_sub(polling.inside_ns) / polling.polls.max(1)
+}
+
+/// Whether the process did next to no work for each poll between two readings. On a crowded core
+/// the time between polls tells nothing, but CPU time does.
+fn naps((before, old): (&Rank, &Call), (rank, call): (&Rank, &Call)) -> Option<bool> {
+    let (old_polling, polling) = (old.polling?, call.polling?);
+    let polls = polling.polls.saturating_sub(old_polling.polls).max(1);
+    let user_ns = rank.usage?.user_ns.saturating_sub(before.usage?.user_ns);
+    let work_ns = user_ns.saturating_sub(CPU_STEP_NS) / polls;
+    let gap_ns = gap_ns(call, polling);
+    Some(work_ns < SPIN_WORK_NS || (work_ns < NAP_WORK_NS && work_ns < gap_ns / 4))
+}
+
+/// Whether a thread other than the rank's waiters may yet call MPI or end a polling loop.
+pub fn has_other_threads(rank: &Rank, waiters: &[Waiter]) -> bool {
+    let all_poll = waiters.iter().all(|waiter| waiter.call.polling.is_some());
+    let may_call = match rank.identity.thread_level {
+        Some(ThreadLevel::Multiple) | None => true,
+        Some(ThreadLevel::Serialized | ThreadLevel::Funneled) => all_poll,
+        Some(ThreadLevel::Single) => false,
+    };
+    let own_threads = rank.usage.and_then(|usage| usage.threads).map(|threads| {
+        let listed = rank.threads.len() + rank.hidden_threads as usize;
+        listed.max(threads.saturating_sub(rank.identity.library_threads) as usize)
+    });
+    may_call && own_threads.is_none_or(|threads| threads > waiters.len())
+}
+
+/// Whether threads are inside MPI together although the thread level forbids it.
+pub fn breaks(level: ThreadLevel, waiters: &[Waiter]) -> bool {
+    let inside = waiters.iter().filter(|waiter| match level {
+        ThreadLevel::Multiple => false,
+        // Under a lock, threads may take turns to poll.
+        ThreadLevel::Serialized => waiter.call.polling.is_none(),
+        ThreadLevel::Single | ThreadLevel::Funneled => true,
+    });
+    inside.count() > 1
+}
+
+pub fn is_alive(rank: &Rank) -> bool {
+    matches!(rank.state, State::Running | State::Unknown)
+}
+
+pub fn is_stopped(rank: &Rank) -> bool {
+    rank.state == State::Running && rank.usage.is_some_and(|usage| usage.stopped)
+}
+
+/// Whether the rank publishes its current calls.
+pub fn shows_calls(rank: &Rank) -> bool {
+    rank.identity.level >= Some(Level::Profile)
+}
+
+/// Whether a rank has called MPI between two readings, other than to poll.
+pub fn has_moved(before: &Rank, now: &Rank) -> bool {
+    let calls = |rank: &Rank| {
+        let is_poll = |name: &str| {
+            ["MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status", "MPI_Wtime"]
+                .iter()
+                .any(|poll| name.starts_with(poll))
+        };
+        let rows = rank.functions.iter().filter(|row| !is_poll(&row.name));
+        total(rows.map(|row| row.calls))
+    };
+    if now.functions.is_empty() {
+        before.counters != now.counters
+    } else {
+        calls(before) != calls(now)
+    }
+}

@@ -1,0 +1,244 @@
+use spc_layout::snapshot::{Communicator, Partner, Polling, Thread, ThreadLevel, Wait};
+
+use super::Verdict::*;
+use super::*;
+use crate::model::SECOND_NS;
+use crate::model::sample::{self, MS, Sample, receive, send};
+
+const ANY: Wait =
+    Wait::Receive { from: Partner::Any, tag: None, communicator: Some(Communicator::WORLD) };
+
+/// Looks twice, a second apart, at a job that stays as it is.
+fn look(size: u32, shape: impl Fn(u32, Sample) -> Sample) -> Diagnosis {
+    let earlier = sample::job(size, |rank, sample| shape(rank, sample.elapsed(9 * SECOND_NS)));
+    diagnose(&sample::job(size, shape), Some(&earlier))
+}
+
+#[track_caller]
+fn check(found: &Diagnosis, verdict: Verdict, culprits: &[u32]) {
+    assert_eq!((found.verdict, &found.culprits[..]), (verdict, culprits), "{found:#?}");
+}
+
+fn head_to_head(rank: u32, sample: Sample) -> Sample {
+    sample.inside("MPI_Recv", 18, [receive(1 - rank)])
+}
+
+/// Makes the call a loop that polls every `gap_ns`, and gives the process a share of a core.
+fn polling(sample: Sample, gap_ns: u64, cpu_percent: u64) -> Sample {
+    sample.with(|rank| {
+        let elapsed_ns = rank.elapsed_ns.unwrap();
+        let call = rank.threads[0].call.as_mut().unwrap();
+        call.elapsed_ns = elapsed_ns;
+        call.polling = Some(Polling { polls: elapsed_ns / gap_ns, inside_ns: 0, idle_ns: 0 });
+        rank.usage.as_mut().unwrap().user_ns = elapsed_ns * cpu_percent / 100;
+    })
+}
+
+#[test]
+fn those_behind_a_cycle_are_not_its_members() {
+    let found = look(6, |rank, sample| match rank {
+        0..3 => sample.inside("MPI_Ssend", 18, [send((rank + 1) % 3)]),
+        5 => sample,
+        _ => sample.in_collective("MPI_Barrier", 30, 1),
+    });
+    check(&found, Deadlock, &[0, 1, 2]);
+    insta::assert_debug_snapshot!(found);
+}
+
+#[test]
+fn one_reading_or_a_stale_one_proves_no_deadlock() {
+    let job = sample::job(2, head_to_head);
+    check(&look(2, head_to_head), Deadlock, &[0, 1]);
+    check(&diagnose(&job, None), Waiting, &[0, 1]);
+    check(&diagnose(&job, Some(&job)), Waiting, &[0, 1]);
+    let moved = sample::job(2, |rank, sample| {
+        head_to_head(rank, sample.elapsed(SECOND_NS)).with(|rank| rank.threads[0].serial = 7)
+    });
+    check(&diagnose(&job, Some(&moved)), Waiting, &[0, 1]);
+}
+
+#[test]
+fn the_end_of_a_chain_is_to_blame() {
+    let found = look(4, |rank, sample| match rank {
+        2 => sample,
+        1 => sample.inside("MPI_Recv", 18, [receive(2)]),
+        _ => sample.in_collective("MPI_Allreduce", 30, 1),
+    });
+    check(&found, Waiting, &[2]);
+    assert_eq!(found.headline, "3 ranks are waiting for rank 2 (n01), which is outside MPI.");
+}
+
+#[test]
+fn any_source_is_deadlocked_only_when_nobody_can_send() {
+    let shape = |rank, sample: Sample| match rank {
+        0 => sample.inside("MPI_Recv", 1, [ANY]),
+        1 => sample.inside("MPI_Recv", 2, [receive(0)]),
+        _ => sample,
+    };
+    check(&look(3, shape), Waiting, &[2]);
+    check(&look(2, shape), Deadlock, &[0, 1]);
+    let alone = look(2, |rank, s| if rank == 0 { shape(0, s) } else { s.state(State::Finished) });
+    check(&alone, Waiting, &[1]);
+    assert!(alone.headline.contains("will never answer"));
+}
+
+#[test]
+fn counts_tell_which_request_of_a_waitall_is_pending() {
+    let waitall = |name: &'static str, paused_ns| {
+        look(3, move |rank, sample| {
+            let sample = sample.with(|rank| rank.paused_ns = paused_ns);
+            if rank == 2 { sample } else { sample.inside(name, 1, [send(2), receive(1 - rank)]) }
+        })
+    };
+    check(&waitall("MPI_Waitall", 0), Deadlock, &[0, 1]);
+    check(&waitall("MPI_Waitall", 1), Waiting, &[2]);
+    assert_eq!(waitall("MPI_Waitany", 0).verdict, Waiting);
+}
+
+#[test]
+fn a_long_message_is_no_deadlock_but_a_short_one_with_the_wrong_tag_is() {
+    let after_isend =
+        |bytes| look(2, move |rank, s| head_to_head(rank, s.sent(1 - rank, 1, bytes)));
+    check(&after_isend(1 << 30), Waiting, &[0, 1]);
+    check(&after_isend(8), Deadlock, &[0, 1]);
+    assert!(after_isend(8).notes[0].contains("Check that the tags"));
+    let pair = look(2, |rank, sample| match rank {
+        0 => sample.sent(1, 1, 8).inside("MPI_Send", 1, [send(1)]),
+        _ => sample.inside("MPI_Recv", 2, [receive(0)]),
+    });
+    check(&pair, Waiting, &[0, 1]);
+}
+
+#[test]
+fn large_sends_are_deadlocked_unless_a_receive_may_be_posted() {
+    let sends = |posted| {
+        look(2, move |rank, sample| {
+            let sample = sample.calls("MPI_Irecv", 1, posted, 0, 0).sent(1 - rank, 1, 1 << 30);
+            sample.inside("MPI_Send", 2, [send(1 - rank)])
+        })
+    };
+    check(&sends(0), Deadlock, &[0, 1]);
+    check(&sends(1), Waiting, &[0, 1]);
+}
+
+#[test]
+fn collectives_are_compared_by_number_and_name() {
+    let pair = |first: (&'static str, u64), second: (&'static str, u64)| {
+        look(2, move |rank, sample| {
+            let (name, sequence) = [first, second][rank as usize];
+            sample.calls(first.0, 1, 1, 0, 0).in_collective(name, 2, sequence)
+        })
+    };
+    let mismatched = pair(("MPI_Barrier", 3), ("MPI_Bcast", 3));
+    check(&mismatched, Deadlock, &[0, 1]);
+    assert!(mismatched.notes[0].contains("rank 0 called MPI_Barrier, and rank 1 called MPI_Bcast"));
+    check(&pair(("MPI_Allreduce", 3), ("MPI_Allreduce_c", 3)), Waiting, &[0, 1]);
+    check(&pair(("MPI_Reduce", 3), ("MPI_Barrier", 4)), Waiting, &[0]);
+    check(&pair(("MPI_Barrier", 3), ("MPI_Finalize", 4)), Deadlock, &[0, 1]);
+}
+
+#[test]
+fn a_rooted_collective_may_not_need_everyone() {
+    let with = |name: &'static str| {
+        look(3, move |rank, sample| match rank {
+            0 => sample.in_collective(name, 1, 1),
+            1 => sample.inside("MPI_Recv", 2, [receive(0)]),
+            _ => sample,
+        })
+    };
+    check(&with("MPI_Bcast"), Waiting, &[2]);
+    check(&with("MPI_Allreduce"), Deadlock, &[0, 1]);
+}
+
+#[test]
+fn only_the_applications_threads_can_serve_a_rank() {
+    let with = |level, threads| {
+        look(2, move |rank, sample| {
+            head_to_head(rank, sample)
+                .identity(|id| (id.thread_level, id.library_threads) = (Some(level), 2))
+                .with(|rank| rank.usage.as_mut().unwrap().threads = Some(threads))
+        })
+    };
+    check(&with(ThreadLevel::Multiple, 3), Deadlock, &[0, 1]);
+    check(&with(ThreadLevel::Funneled, 9), Deadlock, &[0, 1]);
+    let threaded = with(ThreadLevel::Multiple, 4);
+    check(&threaded, Waiting, &[0, 1]);
+    assert!(threaded.headline.contains("another of their threads"));
+}
+
+#[test]
+fn two_threads_inside_mpi_break_the_thread_level() {
+    let found = look(2, |rank, sample| match rank {
+        0 => head_to_head(0, head_to_head(0, sample).with(|r| r.threads.push(Thread::default()))),
+        _ => sample,
+    });
+    assert!(found.notes[0].contains("MPI_THREAD_SINGLE does not allow"), "{found:?}");
+}
+
+#[test]
+fn polling_is_waiting_unless_work_is_done_in_between() {
+    let every = |gap_ns, cpu_percent| {
+        look(2, move |rank, s| {
+            polling(s.inside("MPI_Test", 1, [receive(1 - rank)]), gap_ns, cpu_percent)
+        })
+    };
+    check(&every(50, 100), Deadlock, &[0, 1]);
+    check(&every(MS, 1), Deadlock, &[0, 1]);
+    check(&every(200 * MS, 0), Waiting, &[0, 1]);
+    check(&every(10_000, 100), Progressing, &[]);
+    check(&every(10 * MS, 10), Progressing, &[]);
+}
+
+#[test]
+fn stopped_and_unseen_ranks_make_no_deadlock() {
+    let stopped = look(2, |rank, sample| {
+        head_to_head(rank, sample).with(|r| r.usage.as_mut().unwrap().stopped = rank == 1)
+    });
+    check(&stopped, Waiting, &[1]);
+    let of_three = |sample: Sample| {
+        sample.identity(|id| id.world_size = Some(3)).with(|rank| rank.communicators[0].size = 3)
+    };
+    check(&look(2, |rank, sample| head_to_head(rank, of_three(sample))), Waiting, &[0, 1]);
+    check(&look(2, |_, s| of_three(s).in_collective("MPI_Barrier", 1, 1)), Waiting, &[2]);
+    check(&look(1, |_, sample| sample.inside("MPI_Recv", 1, [receive(99)])), Waiting, &[0]);
+}
+
+#[test]
+fn level_counts_can_only_tell_that_a_job_moves() {
+    let calling = |name: &'static str| {
+        look(2, move |_, sample| {
+            let sample = sample.calls(name, 1, 1, 0, 0).counts_only();
+            sample.with(|rank| rank.functions[0].calls = rank.taken_unix_ns)
+        })
+    };
+    check(&calling("MPI_Send"), Progressing, &[]);
+    check(&calling("MPI_Testall"), Unknown, &[]);
+}
+
+#[test]
+fn of_the_dead_only_one_that_was_waited_for_is_to_blame() {
+    let shape = |rank, sample: Sample| match rank {
+        0 => sample.inside("MPI_Recv", 1, [receive(2)]),
+        _ => sample,
+    };
+    check(&look(3, |rank, sample| shape(rank, sample).state(State::Dead)), Dead, &[2]);
+    check(&look(2, |rank, sample| head_to_head(rank, sample).state(State::Dead)), Dead, &[]);
+
+    let barrier =
+        |rank, s: Sample| if rank == 0 { s.in_collective("MPI_Barrier", 1, 1) } else { s };
+    let killed = sample::job(3, |rank, sample| barrier(rank, sample).state(State::Dead));
+    let crashed = sample::job(3, |rank, s| if rank == 1 { s.state(State::Dead) } else { s });
+    check(&diagnose(&killed, None), Dead, &[1, 2]);
+    check(&diagnose(&killed, Some(&crashed)), Dead, &[1]);
+}
+
+#[test]
+fn ten_thousand_ranks_make_a_few_sentences() {
+    let ring = look(10_000, |rank, s| s.inside("MPI_Recv", 1, [receive((rank + 1) % 10_000)]));
+    assert_eq!((ring.verdict, ring.culprits.len(), ring.groups.len()), (Deadlock, 10_000, 1));
+    let pipeline = look(10_000, |rank, sample| match rank {
+        0 => sample,
+        _ => sample.in_collective("MPI_Bcast", 1, rank.into()),
+    });
+    check(&pipeline, Waiting, &[0]);
+}
