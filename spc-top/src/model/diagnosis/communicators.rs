@@ -53,6 +53,8 @@ pub struct Communicators<'a> {
     /// For a communicator and whether all are needed: its first 1, 2, 3... members.
     prefixes: HashMap<(u64, bool), Vec<Node>>,
     strangers: HashMap<(u64, &'a str), Option<Node>>,
+    /// How many ranks of the job may have called a function.
+    callers: HashMap<&'a str, usize>,
     awaited: HashMap<(u64, u64, &'a str), Option<Node>>,
 }
 
@@ -82,6 +84,7 @@ impl<'a> Communicators<'a> {
             any_member: HashMap::new(),
             prefixes: HashMap::new(),
             strangers: HashMap::new(),
+            callers: HashMap::new(),
             awaited: HashMap::new(),
         }
     }
@@ -156,8 +159,10 @@ impl<'a> Communicators<'a> {
         // A member that has left a barrier, which moves no data, must have called something else.
         let is_inside = |member: &Member| is_in(member.rank, id, sequence);
         let was_left = name == "MPI_Barrier" && !(is_whole && members.iter().all(is_inside));
-        let callers = || self.job.ranks().iter().filter(|rank| may_have_called(rank, name)).count();
-        if was_left || (!is_whole && callers() < members[0].state.size as usize) {
+        let callers = *self.callers.entry(name).or_insert_with(|| {
+            self.job.ranks().iter().filter(|rank| may_have_called(rank, name)).count()
+        });
+        if was_left || (!is_whole && callers < members[0].state.size as usize) {
             return Some(self.any_member(Some(id), graph));
         }
         None

@@ -189,8 +189,7 @@ fn wait_for_each_other(job: &Snapshot, ranks: &[u32]) -> String {
 
 /// Says who waits for the ends of the chains, and what those are doing.
 fn held_up(job: &Snapshot, waits: &Waits, ends: &[u32]) -> String {
-    let (idle, mutual): (Vec<_>, Vec<_>) =
-        ends.iter().partition(|&&end| waits.of_rank(end).is_empty());
+    let (idle, mutual): (Vec<_>, Vec<_>) = ends.iter().partition(|&&end| !waits.is_held(end));
     if idle.is_empty() {
         let threads = || mutual.iter().flat_map(|&rank| waits.of_rank(rank));
         let (who, (is, has)) = (text::who(job, &mutual), verbs(&mutual));
@@ -218,6 +217,8 @@ fn held_up(job: &Snapshot, waits: &Waits, ends: &[u32]) -> String {
         activity::shows_calls(rank) && rank.threads.iter().all(|t| t.call.is_none())
     }) {
         format!(", which {is} outside MPI")
+    } else if idle.iter().all(|&rank| !waits.of_rank(rank).is_empty()) {
+        format!(", which {has} other threads at work")
     } else if idle.iter().all(|&rank| job.rank(rank).is_none()) {
         ", which cannot be seen".into()
     } else {

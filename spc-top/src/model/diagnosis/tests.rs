@@ -167,6 +167,18 @@ fn only_the_applications_threads_can_serve_a_rank() {
 }
 
 #[test]
+fn a_chain_ends_at_a_rank_with_a_thread_at_work() {
+    let found = look(2, |rank, sample| {
+        let workers = (0..rank).map(|_| Thread::default());
+        head_to_head(rank, sample)
+            .identity(|id| id.thread_level = Some(ThreadLevel::Multiple))
+            .with(|rank| rank.threads.extend(workers))
+    });
+    check(&found, Waiting, &[1]);
+    assert!(found.headline.ends_with("which has other threads at work."));
+}
+
+#[test]
 fn two_threads_inside_mpi_break_the_thread_level() {
     let found = look(2, |rank, sample| match rank {
         0 => head_to_head(0, head_to_head(0, sample).with(|r| r.threads.push(Thread::default()))),

@@ -23,6 +23,8 @@ pub struct Waits<'a> {
     pub messages: Messages<'a>,
     /// In the order of their ranks.
     pub threads: Vec<Blocked<'a>>,
+    /// The ranks with a waiter, but also with a thread that uses MPI and is not waiting.
+    at_work: HashSet<u32>,
 }
 
 impl<'a> Waits<'a> {
@@ -39,13 +41,19 @@ impl<'a> Waits<'a> {
         let mut builder = Builder {
             all_matched: messages.fully_matched(waiters),
             communicators: Communicators::new(job, &ranks, &mut graph),
+            at_work: HashSet::new(),
             messages,
             ranks,
             graph,
         };
         let by_rank = waiters.chunk_by(|a, b| a.number() == b.number());
         let threads = by_rank.flat_map(|threads| builder.rank(threads)).collect();
-        Self { graph: builder.graph, messages: builder.messages, threads }
+        Self { graph: builder.graph, messages: builder.messages, threads, at_work: builder.at_work }
+    }
+
+    /// Whether a chain of waits goes on through this rank.
+    pub fn is_held(&self, rank: u32) -> bool {
+        !self.of_rank(rank).is_empty() && !self.at_work.contains(&rank)
     }
 
     pub fn of_rank(&self, rank: u32) -> &[Blocked<'a>] {
@@ -62,6 +70,7 @@ struct Builder<'a> {
     communicators: Communicators<'a>,
     /// The ranks with a waiter whose every operation has its other half listed.
     all_matched: HashSet<u32>,
+    at_work: HashSet<u32>,
 }
 
 impl<'a> Builder<'a> {
@@ -70,8 +79,8 @@ impl<'a> Builder<'a> {
         let (rank, node) = (waiters[0].rank, self.ranks[&waiters[0].number()]);
         let mut threads: Vec<_> = waiters.iter().map(|&waiter| self.thread(waiter)).collect();
         let has_others = activity::has_other_threads(rank, waiters);
-        // With a thread that is known to use MPI and is not waiting, the chain ends here.
         if has_others && rank.threads.len() > waiters.len() {
+            self.at_work.insert(rank.identity.rank);
             return threads;
         }
         self.graph.set_gate(node, if has_others { Gate::Free } else { Gate::Any });
