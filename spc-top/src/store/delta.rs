@@ -5,7 +5,8 @@
 //! the rest become short, and nothing here needs to know the fields of a rank.
 
 use anyhow::{Context, Result};
-use rmp::Marker;
+
+use super::token::{Token, token};
 
 const MAX_DEPTH: u32 = 32;
 
@@ -51,55 +52,6 @@ fn walk(
         unmatched = unmatched - 1 + token(base)?.children();
     }
     Some(())
-}
-
-#[derive(Clone, Copy)]
-enum Token {
-    Unsigned(u64),
-    /// An array or a map, whose children follow.
-    Parent(u64),
-    Other,
-}
-
-impl Token {
-    fn children(self) -> u64 {
-        if let Token::Parent(children) = self { children } else { 0 }
-    }
-}
-
-#[inline(always)]
-fn token(rest: &mut &[u8]) -> Option<Token> {
-    let text_bytes = match Marker::from_u8(*rest.split_off_first()?) {
-        Marker::FixPos(value) => return Some(Token::Unsigned(value.into())),
-        Marker::U8 => return number::<1>(rest).map(Token::Unsigned),
-        Marker::U16 => return number::<2>(rest).map(Token::Unsigned),
-        Marker::U32 => return number::<4>(rest).map(Token::Unsigned),
-        Marker::U64 => return number::<8>(rest).map(Token::Unsigned),
-        Marker::FixArray(length) => return Some(Token::Parent(length.into())),
-        Marker::Array16 => return number::<2>(rest).map(Token::Parent),
-        Marker::Array32 => return number::<4>(rest).map(Token::Parent),
-        Marker::FixMap(pairs) => return Some(Token::Parent(2 * u64::from(pairs))),
-        Marker::Map16 => return number::<2>(rest).map(|pairs| Token::Parent(2 * pairs)),
-        Marker::Map32 => return number::<4>(rest).map(|pairs| Token::Parent(2 * pairs)),
-        Marker::Null | Marker::True | Marker::False | Marker::FixNeg(_) => 0,
-        Marker::I8 => 1,
-        Marker::I16 => 2,
-        Marker::I32 | Marker::F32 => 4,
-        Marker::I64 | Marker::F64 => 8,
-        Marker::FixStr(length) => length.into(),
-        Marker::Str8 | Marker::Bin8 => number::<1>(rest)?,
-        Marker::Str16 | Marker::Bin16 => number::<2>(rest)?,
-        Marker::Str32 | Marker::Bin32 => number::<4>(rest)?,
-        _ => return None,
-    };
-    rest.split_off(..text_bytes as usize).map(|_| Token::Other)
-}
-
-#[inline(always)]
-fn number<const BYTES: usize>(rest: &mut &[u8]) -> Option<u64> {
-    let (bytes, tail) = rest.split_first_chunk::<BYTES>()?;
-    *rest = tail;
-    Some(bytes.iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
 }
 
 #[cfg(test)]

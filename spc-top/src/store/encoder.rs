@@ -8,7 +8,8 @@ use anyhow::Result;
 use serde::Serialize;
 use spc_layout::snapshot::Rank;
 
-use super::record::{Items, Kind};
+use super::items::Items;
+use super::record::{self, Kind};
 use super::{Row, delta, shared};
 
 #[derive(Default)]
@@ -62,10 +63,16 @@ impl Encoder {
 
         let mut out = Vec::new();
         if !self.shared.unwritten.is_empty() {
-            take(&mut self.shared.unwritten).pack(Kind::Shared, false, time_unix_ns, &mut out)?;
+            record::pack(
+                take(&mut self.shared.unwritten),
+                Kind::Shared,
+                false,
+                time_unix_ns,
+                &mut out,
+            )?;
         }
         let parting = take(&mut self.resumed) || !before.is_subset(&self.present);
-        rows.pack(kind, parting, time_unix_ns, &mut out)?;
+        record::pack(rows, kind, parting, time_unix_ns, &mut out)?;
         Ok(out)
     }
 }

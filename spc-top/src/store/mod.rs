@@ -12,11 +12,13 @@
 mod decoder;
 mod delta;
 mod encoder;
+mod items;
 mod reader;
 mod record;
 mod stream;
 #[cfg(test)]
 pub mod tests;
+mod token;
 mod writer;
 
 use serde::{Deserialize, Serialize};

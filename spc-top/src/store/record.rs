@@ -3,13 +3,14 @@
 //! ```text
 //! preamble  magic[8] version:u32
 //! header    kind:u16 parting:u16 packed:u32 plain:u32 time_unix_ns:u64 body_crc:u32 crc:u32
-//! body      a zstd frame of `packed` bytes, then zeros up to `plain / MAX_RATIO`
-//! item      label:u32 length:u32 MessagePack[length]
+//! body      `packed` bytes of zstd frames, then zeros up to `plain / MAX_RATIO`
 //! ```
 //!
 //! Integers are little-endian.
 
 use anyhow::{Context, Result, bail, ensure};
+
+use super::items::{self, Items};
 
 pub const MAGIC: &[u8; 8] = b"\x89SPCREC\n";
 const VERSION: u32 = 1;
@@ -17,11 +18,10 @@ pub const PREAMBLE_BYTES: usize = 12;
 pub const HEADER_BYTES: usize = 28;
 
 const MAX_PLAIN_BYTES: usize = 2 << 30;
-const MAX_ITEM_BYTES: usize = 16 << 20;
 /// A body that compresses better than this is padded, so that a small file cannot ask for much
 /// memory.
 const MAX_RATIO: u32 = 256;
-const ZSTD_LEVEL: i32 = 3;
+const ZSTD_LEVEL: i32 = 1;
 
 pub fn preamble() -> Vec<u8> {
     [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat()
@@ -85,63 +85,38 @@ impl Header {
     }
 
     /// Calls `each` with the label and the content of every item in this record's body.
-    pub fn unpack(
-        &self,
-        body: &[u8],
-        mut each: impl FnMut(u32, &[u8]) -> Result<()>,
-    ) -> Result<()> {
+    pub fn unpack(&self, body: &[u8], each: impl FnMut(u32, &[u8]) -> Result<()>) -> Result<()> {
         ensure!(crc32fast::hash(body) == self.body_crc, "its checksum is wrong");
         let packed = &body[..self.packed_bytes as usize];
-        let plain = zstd::bulk::decompress(packed, self.plain_bytes as usize)?;
-        let mut rest = plain.as_slice();
-        while !rest.is_empty() {
-            let (label, content) = take_item(&mut rest).context("an item has a wrong length")?;
-            each(label, content)?;
-        }
-        Ok(())
+        items::for_each(&zstd::bulk::decompress(packed, self.plain_bytes as usize)?, each)
     }
 }
 
-fn take_item<'a>(rest: &mut &'a [u8]) -> Option<(u32, &'a [u8])> {
-    let (label, tail) = rest.split_first_chunk()?;
-    let (length, tail) = tail.split_first_chunk()?;
-    let (content, tail) = tail.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-    *rest = tail;
-    (content.len() <= MAX_ITEM_BYTES).then_some((u32::from_le_bytes(*label), content))
-}
-
-/// The body of a record in the making.
-#[derive(Default)]
-pub struct Items(Vec<u8>);
-
-impl Items {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+/// Appends a record to `out`.
+pub fn pack(
+    items: Items,
+    kind: Kind,
+    parting: bool,
+    time_ns: u64,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let (mut body, mut plain_bytes) = (Vec::new(), 0);
+    let mut compressor = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
+    for part in items.into_parts().filter(|part| !part.is_empty()) {
+        plain_bytes += part.len();
+        body.extend(compressor.compress(&part)?);
     }
-
-    pub fn push(&mut self, label: u32, content: &[u8]) -> Result<()> {
-        ensure!(content.len() <= MAX_ITEM_BYTES, "one rank takes over 16 MiB");
-        self.0.extend(label.to_le_bytes());
-        self.0.extend((content.len() as u32).to_le_bytes());
-        self.0.extend(content);
-        ensure!(self.0.len() <= MAX_PLAIN_BYTES, "one frame takes over 2 GiB");
-        Ok(())
-    }
-
-    /// Appends the finished record to `out`.
-    pub fn pack(self, kind: Kind, parting: bool, time_ns: u64, out: &mut Vec<u8>) -> Result<()> {
-        let mut body = zstd::bulk::compress(&self.0, ZSTD_LEVEL)?;
-        let (packed_bytes, plain_bytes) = (body.len() as u32, self.0.len() as u32);
-        body.resize(packed_bytes.max(plain_bytes / MAX_RATIO) as usize, 0);
-        let start = out.len();
-        out.extend((kind as u16).to_le_bytes());
-        out.extend(u16::from(parting).to_le_bytes());
-        out.extend(packed_bytes.to_le_bytes());
-        out.extend(plain_bytes.to_le_bytes());
-        out.extend(time_ns.to_le_bytes());
-        out.extend(crc32fast::hash(&body).to_le_bytes());
-        out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
-        out.extend(body);
-        Ok(())
-    }
+    ensure!(plain_bytes.max(body.len()) <= MAX_PLAIN_BYTES, "one frame takes over 2 GiB");
+    let (packed_bytes, plain_bytes) = (body.len() as u32, plain_bytes as u32);
+    body.resize(packed_bytes.max(plain_bytes / MAX_RATIO) as usize, 0);
+    let start = out.len();
+    out.extend((kind as u16).to_le_bytes());
+    out.extend(u16::from(parting).to_le_bytes());
+    out.extend(packed_bytes.to_le_bytes());
+    out.extend(plain_bytes.to_le_bytes());
+    out.extend(time_ns.to_le_bytes());
+    out.extend(crc32fast::hash(&body).to_le_bytes());
+    out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
+    out.extend(body);
+    Ok(())
 }

@@ -6,7 +6,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use spc_layout::snapshot::*;
 
-use super::record::{self, Items};
+use super::items::Items;
+use super::record;
 use super::*;
 
 pub fn seeded(cases: u32) -> Config {
@@ -153,7 +154,7 @@ fn other_files_and_busy_recordings_are_not_written_to() {
 fn a_record_cannot_be_much_smaller_than_what_it_unpacks_to() {
     let (mut items, mut bytes) = (Items::default(), Vec::new());
     items.push(0, &vec![0; 8 << 20]).unwrap();
-    items.pack(record::Kind::Key, false, 0, &mut bytes).unwrap();
+    record::pack(items, record::Kind::Key, false, 0, &mut bytes).unwrap();
     assert!(bytes.len() > 32 << 10);
 }
 
@@ -181,9 +182,9 @@ proptest! {
     #[test]
     fn garbage_under_a_right_checksum_is_an_error(label in 0..5u32, content: Vec<u8>, shared: bool) {
         let (mut items, mut bytes) = (Items::default(), record::preamble());
-        items.push(label, &content).unwrap();
+        prop_assume!(items.push(label, &content).is_ok());
         let kind = if shared { record::Kind::Shared } else { record::Kind::Chained };
-        items.pack(kind, false, 0, &mut bytes).unwrap();
+        record::pack(items, kind, false, 0, &mut bytes).unwrap();
         prop_assert!(StreamReader::default().push(&bytes).is_err());
     }
 }
