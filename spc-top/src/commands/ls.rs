@@ -1,7 +1,6 @@
 //! `spc-top ls`
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -28,23 +27,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if jobs.is_empty() {
         output::note("no jobs");
     } else {
-        output::write(None, |out| table(&jobs, out))?;
+        let mut table = text::Table::new(&HEADINGS, &[]);
+        jobs.iter().for_each(|job| table.row(row(job)));
+        // A tag that was cut to fit could not be copied.
+        output::write(None, |out| table.write(out, usize::MAX))?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn table(jobs: &[Snapshot], out: &mut dyn Write) -> io::Result<()> {
-    let rows: Vec<_> =
-        [HEADINGS.map(String::from)].into_iter().chain(jobs.iter().map(row)).collect();
-    let widths: [usize; HEADINGS.len()] =
-        std::array::from_fn(|at| rows.iter().map(|row| text::width(&row[at])).max().unwrap_or(0));
-    for row in rows {
-        let padded = |(cell, width): (&String, usize)| {
-            cell.clone() + &" ".repeat(width + 2 - text::width(cell))
-        };
-        writeln!(out, "{}", row.iter().zip(widths).map(padded).collect::<String>().trim_end())?;
-    }
-    Ok(())
 }
 
 fn row(job: &Snapshot) -> [String; HEADINGS.len()] {
@@ -70,7 +58,6 @@ fn row(job: &Snapshot) -> [String; HEADINGS.len()] {
         text::hosts(ranks.iter().map(|rank| rank.identity.host.as_str())),
         format!("{program}{kind}"),
     ]
-    .map(|cell| text::safe(&cell).into_owned())
 }
 
 /// `running`, or `3 running, 1 dead`.

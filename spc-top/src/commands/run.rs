@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind, IsTerminal};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,7 +21,7 @@ use crate::launch::supervisor::{self, Supervisor};
 use crate::launch::{environment, inspect, library, setting};
 use crate::source::remote::Cluster;
 use crate::source::{self, Filter, Live, SharedLive, Source};
-use crate::{output, text};
+use crate::{export, output, text, ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,10 +66,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut command =
         environment::command(&args.command, &library, settings, std::env::vars_os().collect());
     let mut held = None;
-    if args.live && io::stdout().is_terminal() {
+    if args.live && ui::has_terminal() {
         held = Some(HeldOutput::divert(&mut command, &results.path)?);
     } else if args.live {
-        output::warn(["--live needs a terminal on standard output; going on without it"]);
+        output::warn(["--live needs a terminal; going on without it"]);
     }
     let supervisor = match Supervisor::spawn(command) {
         Ok(supervisor) => supervisor,
@@ -131,7 +131,8 @@ fn settings(
 }
 
 fn show_live(source: Source, mut held: HeldOutput, ended: &Arc<AtomicBool>) {
-    drop(source);
+    let options = ui::Options { until: Some(ended.clone()), ..ui::Options::default() };
+    output::warn(ui::run(source, options).err().map(|error| format!("{error:#}")));
     if !ended.load(Ordering::Acquire) {
         output::note("the job goes on; Ctrl-C ends it");
     }
@@ -152,6 +153,10 @@ fn conclude(args: &Args, outcome: Outcome, status: ExitStatus, results: &Results
         return output::note(format_args!("nothing was intercepted: {reason}"));
     }
     for job in source::without_helpers(outcome.jobs) {
+        let mut summary = Vec::new();
+        if !args.quiet && export::text::summary(&job, &mut summary).is_ok() {
+            let _ = io::stderr().write_all(&summary);
+        }
         let missing: Vec<_> = job.missing_ranks().collect();
         if !missing.is_empty() {
             output::warn([format!(

@@ -13,16 +13,15 @@ pub struct HeldOutput {
 }
 
 impl HeldOutput {
-    /// Streams that the user has redirected stay as they are.
+    /// If the user has redirected standard error, it stays so.
     pub fn divert(command: &mut Command, directory: &Path) -> io::Result<Self> {
         let file = tempfile::Builder::new().append(true).tempfile_in(directory)?.into_file();
         command.stdout(file.try_clone()?);
         if io::stderr().is_terminal() {
             command.stderr(file.try_clone()?);
         }
-        if io::stdin().is_terminal() {
-            command.stdin(Stdio::null());
-        }
+        // The keys are the dashboard's.
+        command.stdin(Stdio::null());
         Ok(Self { file, shown_bytes: 0 })
     }
 
