@@ -1,0 +1,211 @@
+//! Publishes simulated ranks with the real writer, for measuring readers at scale.
+//!
+//! `simulate RANKS` puts them in `SPC_DIR` under the tag `simulated`. Each line on standard input
+//! adds a second of work to every rank, and is answered with `ready`. The ranks run until the input
+//! ends. Each is like one of a 3-D stencil code: 16 functions, 26 peers and 48 call sites, of which
+//! 16 were used only to set up. Sizes and times are random, so they compress worse than real ones.
+
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::time::UNIX_EPOCH;
+use std::{env, fs, io};
+
+use anyhow::{Context, Result};
+use nix::fcntl::{FallocateFlags, fallocate};
+use spc_layout::classic::{self, Block};
+use spc_layout::clock::{self, Clock, Frequency};
+use spc_layout::records::HistogramKind;
+use spc_layout::segment::Segment;
+use spc_layout::snapshot::{Identity, Level};
+use spc_layout::writer::{self, DataFile, Published};
+use spc_layout::{catalog, descriptor, directory};
+
+const FUNCTIONS: [&str; 16] = [
+    "MPI_Isend",
+    "MPI_Irecv",
+    "MPI_Waitall",
+    "MPI_Allreduce",
+    "MPI_Send",
+    "MPI_Recv",
+    "MPI_Wait",
+    "MPI_Sendrecv",
+    "MPI_Bcast",
+    "MPI_Reduce",
+    "MPI_Barrier",
+    "MPI_Allgather",
+    "MPI_Alltoallv",
+    "MPI_Gather",
+    "MPI_Scan",
+    "MPI_Test",
+];
+const PEERS: u32 = 26;
+const SITES: usize = 48;
+const BUSY_SITES: usize = 32;
+const HEAD_START_SECONDS: u64 = 60;
+const RANKS_PER_HOST: u32 = 128;
+
+fn main() -> Result<()> {
+    let size: u32 = env::args().nth(1).context("usage: simulate RANKS")?.parse()?;
+    let directory = directory::default_dir();
+    let job_key = format!("simulated-{:x}", writer::random_id());
+    let ranks = (0..size).map(|rank| Rank::publish(&directory, &job_key, rank, size));
+    let ranks = ranks.collect::<Result<Vec<_>>>()?;
+    let mut random = Random(1);
+    let mut lines = io::stdin().lines();
+    let mut seconds = HEAD_START_SECONDS;
+    loop {
+        ranks.iter().for_each(|rank| work(rank.data.segment(), seconds, &mut random));
+        println!("ready");
+        if lines.next().is_none() {
+            return Ok(());
+        }
+        seconds = 1;
+    }
+}
+
+struct Rank {
+    data: DataFile,
+    files: Published,
+}
+
+impl Rank {
+    fn publish(directory: &Path, job_key: &str, rank: u32, size: u32) -> Result<Self> {
+        let identity = Identity {
+            job_key: job_key.into(),
+            tag: "simulated".into(),
+            rank,
+            world_size: Some(size),
+            host: format!("n{:04}", rank / RANKS_PER_HOST),
+            pid: Some(std::process::id()),
+            instance: writer::random_id(),
+            command: "simulate".into(),
+            level: Some(Level::Profile),
+            started_unix_ns: clock::unix_ns(),
+            ..Identity::default()
+        };
+        let frequency = Frequency::from_hz(1_000_000_000);
+        let data = DataFile::create(directory, identity.instance)?;
+        // Many nodes' worth of ranks fit on one machine only without the pages that stay empty.
+        let flags = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
+        let file = fs::File::options().write(true).open(data.path())?;
+        fallocate(&file, flags, 0, size_of::<Segment>() as _)?;
+
+        let segment = data.segment();
+        segment.describe(&identity, Clock::Nanoseconds, frequency);
+        // As if it had started a while ago.
+        segment
+            .header
+            .started_at
+            .set(Clock::Nanoseconds.now().saturating_sub(HEAD_START_SECONDS * 1_000_000_000));
+        add_rows(segment, rank, size)?;
+        let block = Block::new(segment, Level::Profile, &[12288]);
+        let xml = descriptor::render(data.path(), &identity, frequency, block.list());
+        Ok(Self { files: writer::publish(directory, &identity, &xml)?, data })
+    }
+}
+
+impl Drop for Rank {
+    fn drop(&mut self) {
+        self.files.remove();
+    }
+}
+
+fn add_rows(segment: &Segment, rank: u32, size: u32) -> Result<()> {
+    let text = |text: &str| segment.add_text(text).unwrap_or_default().word();
+    let names = FUNCTIONS.map(text);
+    for name in names {
+        segment.functions().append(|row| row.name.set(name));
+        for kind in [HistogramKind::Bytes, HistogramKind::Nanoseconds] {
+            segment.histograms().append(|row| {
+                row.function.set(name);
+                row.kind.set(kind as u64);
+            });
+        }
+    }
+    for step in 1..=PEERS.min(size - 1) {
+        let peer = u64::from((rank + step) % size);
+        segment.peers().append(|row| row.rank.set(peer));
+        segment.links().append(|row| row.site_and_peer.set(peer));
+    }
+    // Sites lie in this program's own code, so that a reader has symbols to resolve.
+    let program = env::current_exe()?;
+    let file = program.metadata()?;
+    let modified = file.modified()?.duration_since(UNIX_EPOCH)?;
+    segment.modules().append(|row| {
+        row.path.set(text(&program.to_string_lossy()));
+        row.size_bytes.set(file.len());
+        row.modified_unix_ns.set(modified.as_nanos() as u64);
+    });
+    let entry = u64::from_ne_bytes(entry_point(&program)?);
+    for site in 0..SITES {
+        segment.sites().append(|row| {
+            row.function.set(names[site % names.len()]);
+            row.offset.set(entry + 16 + 1024 * site as u64);
+            row.calls.set(1);
+            row.time.set(u64::from(rank) * 7919 % 100_000);
+        });
+    }
+    segment.threads().append(|row| row.id.set(u64::from(rank) + 1000));
+    segment.communicators().append(|row| {
+        row.id.set(1);
+        row.site_and_size.set(size.into());
+    });
+    Ok(())
+}
+
+fn entry_point(program: &Path) -> io::Result<[u8; 8]> {
+    const E_ENTRY: u64 = 24;
+    let mut entry = [0; 8];
+    fs::File::open(program)?.read_exact_at(&mut entry, E_ENTRY)?;
+    Ok(entry)
+}
+
+/// 100 steps a second, with a quarter of the time in MPI.
+fn work(segment: &Segment, seconds: u64, random: &mut Random) {
+    let steps = 100 * seconds;
+    for (index, site) in segment.sites().rows[..BUSY_SITES].iter().enumerate() {
+        let function = index % FUNCTIONS.len();
+        let (ns, bytes) = (random.around(steps * 78_000), random.around(steps * 4096));
+        let row = &segment.functions().rows[function];
+        for (calls, time, sent) in
+            [(&site.calls, &site.time, &site.bytes_sent), (&row.calls, &row.time, &row.bytes_sent)]
+        {
+            calls.add(steps);
+            time.add(ns);
+            sent.add(bytes);
+        }
+        if let Some(call) = catalog::call_index(FUNCTIONS[function]) {
+            segment.classic[call].add(steps);
+            segment.classic[classic::timer(call)].add(ns);
+        }
+        segment.classic[classic::MPI_TIME].add(ns);
+        segment.threads().rows[0].mpi_time.add(ns);
+        let histograms = &segment.histograms().rows[2 * function..];
+        for (histogram, buckets) in histograms.iter().zip([12..15, 13..19]) {
+            let share = steps / buckets.len() as u64;
+            histogram.buckets[buckets].iter().for_each(|bucket| bucket.add(random.around(share)));
+        }
+    }
+    let peers = segment.peers().used.get() as usize;
+    for (peer, link) in segment.peers().rows[..peers].iter().zip(segment.links().rows) {
+        let (sent, received) = (random.around(steps * 4096), random.around(steps * 4096));
+        for messages in [&peer.messages_sent, &peer.messages_received, &link.messages] {
+            messages.add(steps);
+        }
+        for bytes in [&peer.bytes_sent, &link.bytes, &segment.classic[classic::BYTES_SENT]] {
+            bytes.add(sent);
+        }
+        peer.bytes_received.add(received);
+    }
+    segment.communicators().rows[0].sequence.add(steps);
+}
+
+struct Random(u64);
+
+impl Random {
+    /// Within a quarter of `mean`.
+    fn around(&mut self, mean: u64) -> u64 {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        mean - mean / 4 + (self.0 >> 20) % (mean / 2 + 1)
+    }
+}
