@@ -16,9 +16,11 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::classic;
 use crate::directory::files;
 use crate::error::{At, Cause, Error, invalid};
 use crate::reader::{Cache, RankReader};
+use crate::segment::Segment;
 use crate::snapshot::{Identity, Rank};
 
 const PREFIX: &str = "spc_final.";
@@ -54,6 +56,15 @@ pub fn append(dir: &Path, identity: &Identity, xml: &str, data: &[u64]) -> Resul
         Ok(file.write_all(&record)?)
     };
     write().at(&path)
+}
+
+/// Tells whether compacted data is worth saving again. The header is left out, since its clock
+/// and CPU times always move.
+pub fn digest(data: &[u64]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(bytemuck::cast_slice(&data[..classic::WORDS]));
+    hasher.update(bytemuck::cast_slice(&data[Segment::DIRECTORY_OFFSET / 8..]));
+    hasher.finalize()
 }
 
 /// The contents of one results file.

@@ -96,11 +96,6 @@ impl DataFile {
         // and all its fields are atomics.
         unsafe { &*self.map.as_ptr().cast() }
     }
-
-    /// Gives up the mapping, whose owner then holds the lock.
-    pub fn into_map(self) -> MmapRaw {
-        self.map
-    }
 }
 
 /// Growing a file past the process's limit raises SIGXFSZ, which would kill the job.

@@ -1,1 +1,12 @@
 //! `libspc.so`, the library that is preloaded into each rank.
+//!
+//! Imports run one way: `hooks -> lifecycle -> mpi -> record -> {config, sys}`.
+
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod config;
+mod hooks;
+mod lifecycle;
+mod mpi;
+mod record;
+mod sys;

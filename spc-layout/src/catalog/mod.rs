@@ -101,11 +101,8 @@ pub fn meaning(name: &str) -> Option<String> {
     if let Some((_, meaning)) = PORTABLE.iter().chain(INTERNAL).find(|(known, _)| *known == name) {
         return Some(meaning.to_string());
     }
-    if let Some(algorithm) = name.strip_prefix(ALGORITHM_PREFIX) {
-        let calls = CALLS.iter().filter(|call| algorithm.starts_with(&format!("{call}_")));
-        let call = calls.max_by_key(|call| call.len())?;
-        let algorithm = algorithm[call.len() + 1..].to_lowercase().replace('_', " ");
-        return Some(format!("Runs of Open MPI's \"{algorithm}\" algorithm for {}", c_name(call)));
+    if let Some((function, algorithm)) = algorithm(name) {
+        return Some(format!("Runs of Open MPI's \"{algorithm}\" algorithm for {function}"));
     }
     let known = |call: &&str| CALLS.contains(call);
     if let Some(call) = name.strip_prefix("OMPI_SPC_").filter(known) {
@@ -113,6 +110,15 @@ pub fn meaning(name: &str) -> Option<String> {
     }
     let call = name.strip_prefix("SPC_")?.strip_suffix("_TIME").filter(known)?;
     Some(format!("Time in {}", c_name(call)))
+}
+
+/// The function and, in words, the algorithm of a counter such as `OMPI_SPC_BASE_BCAST_CHAIN`.
+pub fn algorithm(name: &str) -> Option<(String, String)> {
+    let rest = name.strip_prefix(ALGORITHM_PREFIX)?;
+    let splits =
+        CALLS.iter().filter_map(|call| Some((call, rest.strip_prefix(call)?.strip_prefix('_')?)));
+    let (call, algorithm) = splits.max_by_key(|(call, _)| call.len())?;
+    Some((c_name(call), algorithm.to_lowercase().replace('_', " ")))
 }
 
 fn c_name(call: &str) -> String {

@@ -42,6 +42,14 @@ impl Monitor {
     /// Reads every rank anew. One that has ended stays in the list with its last values until
     /// [`retain`](Self::retain) drops it. A bad file gives one warning and is skipped.
     pub fn refresh(&mut self) -> Result<Vec<Arc<Rank>>, Error> {
+        self.refresh_with(|_| ())
+    }
+
+    /// `finish` may add to each new reading, such as the locations of its sites.
+    pub fn refresh_with(
+        &mut self,
+        mut finish: impl FnMut(&mut Rank),
+    ) -> Result<Vec<Arc<Rank>>, Error> {
         self.attach_new()?;
         self.ranks.retain(|_, watched| {
             let state = watched.latest.as_ref().map(|rank| rank.state);
@@ -49,7 +57,10 @@ impl Monitor {
                 return true;
             }
             match watched.reader.read_with(&mut self.cache) {
-                Ok(rank) => watched.latest = Some(Arc::new(rank)),
+                Ok(mut rank) => {
+                    finish(&mut rank);
+                    watched.latest = Some(Arc::new(rank));
+                }
                 Err(error) => {
                     self.warnings.push(error);
                     return false;

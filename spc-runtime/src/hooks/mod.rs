@@ -1,0 +1,6 @@
+//! Everything that the library exports, and its entry points at load, fork and exit.
+
+#![allow(unsafe_code)]
+
+mod mpi;
+mod process;

@@ -1,0 +1,287 @@
+//! Starting, waiting for, testing and freeing requests.
+//!
+//! MPI overwrites the handles that it completes, so they are copied before the call.
+
+use spc_layout::records::WaitRow;
+
+use super::{Call, Shape};
+use crate::mpi::abi::SUCCESS;
+use crate::mpi::args::{Handle, Handles, Ints, Status};
+use crate::mpi::requests::Moment;
+use crate::record::thread::{Scratch, Thread};
+
+pub struct Start(pub i32, pub Handles);
+
+impl Shape for Start {
+    #[inline(always)]
+    fn after(&mut self, call: &mut Call, code: i32) {
+        // Inside another call this is a tool passing the same start on.
+        if code == SUCCESS && call.mode.outermost {
+            for index in 0..self.0 as usize {
+                let (request, account) = (call.state.abi.handle_at(self.1, index), call.counted());
+                call.state.started(request, account, call.mode.timed);
+            }
+        }
+    }
+
+    fn moves_data(&self) -> bool {
+        true
+    }
+}
+
+pub struct Free(pub Handles);
+
+impl Shape for Free {
+    #[inline(always)]
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        if !self.0.is_null() {
+            let request = call.state.abi.handle_at(self.0, 0);
+            call.state.freed(request);
+        }
+        None
+    }
+}
+
+pub struct Cancel(pub Handles);
+
+impl Shape for Cancel {
+    fn after(&mut self, call: &mut Call, code: i32) {
+        if code == SUCCESS {
+            let request = call.state.abi.handle_at(self.0, 0);
+            call.state.cancelled(request);
+        }
+    }
+}
+
+/// A poll whose success leaves its request as it is, or that has none.
+pub struct Poll {
+    request: Option<Handle>,
+    flag: Ints,
+    found: bool,
+}
+
+impl Poll {
+    #[inline(always)]
+    pub fn new(request: Option<Handle>, flag: Ints) -> Self {
+        Self { request, flag, found: true }
+    }
+}
+
+impl Shape for Poll {
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        match (call.current.filter(|current| current.lists_waits())?, self.request) {
+            (current, Some(request)) => _ = call.state.list_wait(request, current, true),
+            (current, None) => current.push_new_wait(WaitRow::OTHER),
+        }
+        None
+    }
+
+    fn after(&mut self, _: &mut Call, code: i32) {
+        self.found = code != SUCCESS || self.flag.get(0) != 0;
+    }
+
+    fn is_poll(&self) -> bool {
+        true
+    }
+
+    fn found_nothing(&self) -> bool {
+        !self.found
+    }
+}
+
+/// A wait for one request or, with a flag, a test of it.
+pub struct One {
+    /// Unless the request is passed by value.
+    pointer: Option<Handles>,
+    request: Handle,
+    flag: Option<Ints>,
+    status: Status,
+    began: Moment,
+    found: bool,
+}
+
+impl One {
+    #[inline(always)]
+    pub fn new(request: Handles, flag: Option<Ints>, status: Status) -> Self {
+        Self { pointer: Some(request), ..Self::by_value(Handle(0), flag, status) }
+    }
+
+    #[inline(always)]
+    pub fn by_value(request: Handle, flag: Option<Ints>, status: Status) -> Self {
+        Self { pointer: None, request, flag, status, began: Moment::default(), found: false }
+    }
+}
+
+impl Shape for One {
+    #[inline(always)]
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        if let Some(pointer) = self.pointer.filter(|pointer| !pointer.is_null()) {
+            self.request = call.state.abi.handle_at(pointer, 0);
+        }
+        self.began = call.state.requests.now();
+        if let Some(current) = call.current.filter(|current| current.lists_waits()) {
+            call.state.list_wait(self.request, current, self.is_poll());
+        }
+        call.need(&mut self.status)
+    }
+
+    #[inline(always)]
+    fn after(&mut self, call: &mut Call, code: i32) {
+        if code != SUCCESS {
+            self.found = true;
+            if let Some(pointer) = self.pointer.filter(|pointer| !pointer.is_null()) {
+                failed(call, self.request, call.state.abi.handle_at(pointer, 0), self.began);
+            }
+        } else if self.flag.is_none_or(|flag| flag.get(0) != 0) {
+            self.found = call.state.completed(self.request, self.began, Some(self.status));
+        }
+    }
+
+    #[inline(always)]
+    fn is_poll(&self) -> bool {
+        self.flag.is_some()
+    }
+
+    #[inline(always)]
+    fn found_nothing(&self) -> bool {
+        !self.found
+    }
+}
+
+/// After an error, a request has ended if its handle has gone.
+#[inline(always)]
+fn failed(call: &mut Call, before: Handle, after: Handle, began: Moment) {
+    if !call.state.abi.same(before, after) {
+        call.state.abandoned(before, began);
+    }
+}
+
+/// Which of its requests a call completes.
+#[derive(Clone, Copy)]
+pub enum Which {
+    All { flag: Option<Ints> },
+    Any { index: Ints, flag: Option<Ints> },
+    Some { count: Ints, indices: Ints, is_poll: bool },
+}
+
+/// A wait for, or a test of, an array of requests.
+pub struct Many {
+    count: usize,
+    requests: Handles,
+    which: Which,
+    statuses: Status,
+    /// The handles from before the call, and the memory that holds them.
+    copy: Option<(Handles, Scratch)>,
+    began: Moment,
+    found: bool,
+}
+
+impl Many {
+    #[inline(always)]
+    pub fn new(count: i32, requests: Handles, which: Which, statuses: Status) -> Self {
+        let count = if requests.is_null() { 0 } else { count.max(0) as usize };
+        Self {
+            count,
+            requests,
+            which,
+            statuses,
+            copy: None,
+            began: Moment::default(),
+            found: false,
+        }
+    }
+
+    /// Books the request at `index`, whose status is the `nth`.
+    #[inline(always)]
+    fn complete(
+        &mut self,
+        call: &mut Call,
+        handles: Handles,
+        index: usize,
+        nth: usize,
+        has_errors: bool,
+    ) {
+        let abi = &call.state.abi;
+        let status = (!abi.ignores(self.statuses)).then(|| abi.status_at(self.statuses, nth));
+        if index < self.count
+            && (!has_errors || status.is_some_and(|status| abi.error(status) == SUCCESS))
+        {
+            let request = abi.handle_at(handles, index);
+            self.found |= call.state.completed(request, self.began, status);
+        }
+    }
+}
+
+impl Shape for Many {
+    #[inline(always)]
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        if let Some(current) = call.current.filter(|current| current.lists_waits()) {
+            for index in 0..self.count {
+                let request = call.state.abi.handle_at(self.requests, index);
+                if !call.state.list_wait(request, current, self.is_poll()) {
+                    break;
+                }
+            }
+        }
+        let need_statuses = call.state.requests.need_statuses();
+        if self.count == 0 || !need_statuses && !call.mode.timed {
+            return None;
+        }
+        let own_statuses = need_statuses && call.state.abi.ignores(self.statuses);
+        let statuses = if matches!(self.which, Which::Any { .. }) { 1 } else { self.count };
+        let mut room = Thread::current().take_scratch();
+        // Without the memory, the call goes through and its receives are not booked.
+        room.try_reserve(self.count + usize::from(own_statuses) * statuses * Status::WORDS).ok()?;
+        // SAFETY: the room has just been reserved, and is kept until the call is booked.
+        let handles = unsafe {
+            if own_statuses {
+                self.statuses = Status::in_room(room.as_mut_ptr().add(self.count));
+            }
+            self.requests.copy_to(room.as_mut_ptr(), self.count, call.state.abi.wide_handles())
+        };
+        self.copy = Some((handles, room));
+        self.began = call.state.requests.now();
+        Some(self.statuses)
+    }
+
+    #[inline(always)]
+    fn after(&mut self, call: &mut Call, code: i32) {
+        let Some((handles, room)) = self.copy.take() else { return };
+        let has_errors = code != SUCCESS;
+        let is_set = |flag: Option<Ints>| flag.is_none_or(|flag| flag.get(0) != 0);
+        // One loop for all three kinds, since its body is large.
+        let (completed, indices) = match self.which {
+            _ if has_errors && code != call.state.abi.err_in_status => (0, None),
+            Which::All { flag } => (if is_set(flag) { self.count } else { 0 }, None),
+            Which::Any { index, flag } => (usize::from(is_set(flag) && !has_errors), Some(index)),
+            Which::Some { count, indices, .. } => (count.get(0).max(0) as usize, Some(indices)),
+        };
+        for nth in 0..completed {
+            let index = indices.map_or(nth, |indices| indices.get(nth) as usize);
+            self.complete(call, handles, index, nth, has_errors);
+        }
+        if has_errors {
+            self.found = true;
+            for index in 0..self.count {
+                let abi = &call.state.abi;
+                let (before, after) =
+                    (abi.handle_at(handles, index), abi.handle_at(self.requests, index));
+                failed(call, before, after, self.began);
+            }
+        }
+        Thread::current().return_scratch(room);
+    }
+
+    #[inline(always)]
+    fn is_poll(&self) -> bool {
+        match self.which {
+            Which::All { flag } | Which::Any { flag, .. } => flag.is_some(),
+            Which::Some { is_poll, .. } => is_poll,
+        }
+    }
+
+    #[inline(always)]
+    fn found_nothing(&self) -> bool {
+        !self.found
+    }
+}

@@ -1,0 +1,74 @@
+//! File accesses. Writes count as bytes sent. Reads count as bytes received, by their status, since
+//! the file may end early.
+
+use spc_layout::records::WaitRow;
+
+use super::{Call, Shape};
+use crate::mpi::abi::SUCCESS;
+use crate::mpi::args::{Count, Datatype, File, Handles, Status};
+use crate::mpi::communicators::Object;
+use crate::mpi::requests::Work;
+
+#[derive(Clone, Copy)]
+pub enum Io {
+    Write(Count, Datatype),
+    StartWrite(Count, Datatype, Handles),
+    Read(Status),
+    StartRead(Handles),
+}
+
+pub struct FileAccess {
+    /// Set if the access is collective.
+    together: Option<File>,
+    io: Io,
+    wait: WaitRow<u64>,
+}
+
+impl FileAccess {
+    pub fn alone(io: Io) -> Self {
+        Self { together: None, io, wait: WaitRow::OTHER }
+    }
+
+    pub fn together(file: File, io: Io) -> Self {
+        Self { together: Some(file), ..Self::alone(io) }
+    }
+}
+
+impl Shape for FileAccess {
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        match self.together {
+            Some(file) => self.wait = call.enter_collective(Object::File(file)),
+            None => call.wait_for(self.wait),
+        }
+        let Io::Read(status) = &mut self.io else { return None };
+        // A library may leave the status of an empty read alone.
+        call.spare_status.clear();
+        call.need(status)
+    }
+
+    fn after(&mut self, call: &mut Call, code: i32) {
+        if code != SUCCESS {
+            return;
+        }
+        if let Io::StartWrite(.., request) = self.io {
+            call.posted(request, self.wait);
+        }
+        match (self.io, call.counted()) {
+            (Io::StartRead(request), account) => {
+                let request = call.state.abi.handle_at(request, 0);
+                call.state.posted(request, Work::ReadFile, self.wait, account);
+            }
+            (Io::Read(status), Some(account)) => call.state.read_file(account, status),
+            (Io::Write(count, datatype) | Io::StartWrite(count, datatype, _), Some(account)) => {
+                let bytes = call.state.bytes(count, datatype);
+                account.add_size(bytes);
+                account.add_bytes(bytes, 0, true);
+            }
+            (_, None) => {}
+        }
+    }
+
+    fn moves_data(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,355 @@
+//! Sends, receives and probes.
+
+use spc_layout::records::{WaitKind, WaitRow};
+
+use super::{Call, Shape};
+use crate::mpi::abi::SUCCESS;
+use crate::mpi::args::{Comm, Count, Datatype, Handles, Ints, Status};
+use crate::mpi::communicators::Object;
+use crate::mpi::requests::Work;
+use crate::mpi::state::Locked;
+use crate::record::Route;
+
+/// The other end of a message, and how the two ends match.
+#[derive(Clone, Copy)]
+pub struct Envelope {
+    rank: i32,
+    tag: i32,
+    comm: Comm,
+}
+
+#[derive(Clone, Copy)]
+pub struct Outgoing {
+    to: Envelope,
+    count: Count,
+    datatype: Datatype,
+}
+
+#[inline(always)]
+pub fn from(rank: i32, tag: i32, comm: Comm) -> Envelope {
+    Envelope { rank, tag, comm }
+}
+
+#[inline(always)]
+pub fn to(count: Count, datatype: Datatype, rank: i32, tag: i32, comm: Comm) -> Outgoing {
+    Outgoing { to: Envelope { rank, tag, comm }, count, datatype }
+}
+
+impl Envelope {
+    #[inline(always)]
+    fn is_null(self, state: &Locked) -> bool {
+        self.rank == state.abi.proc_null
+    }
+
+    /// The peer and the communicator's id, if the communicator is known.
+    #[inline(always)]
+    fn known(self, state: &mut Locked) -> Option<(Route, u64)> {
+        state.route_in(Object::Comm(self.comm), self.rank)
+    }
+
+    /// The same, once MPI has accepted the call.
+    #[inline(always)]
+    fn accepted(self, state: &mut Locked) -> (Route, u64) {
+        self.known(state).unwrap_or_else(|| learn(state, self.comm, self.rank))
+    }
+
+    #[inline(always)]
+    fn wait(self, kind: WaitKind, (route, id): (Route, u64)) -> WaitRow<u64> {
+        WaitRow::new(kind, route.world_rank(), self.tag.into(), id)
+    }
+
+    /// The sender, unless that may be anyone, and what a receive or probe waits for.
+    #[inline(always)]
+    fn expect(self, state: &mut Locked) -> (Option<Route>, WaitRow<u64>) {
+        if self.rank == state.abi.any_source {
+            let id = state.known(Object::Comm(self.comm)).map_or(0, |communicator| communicator.id);
+            return (
+                None,
+                WaitRow::new(WaitKind::Receive, WaitRow::ANY_SOURCE, self.tag.into(), id),
+            );
+        }
+        let known = self.known(state);
+        (
+            known.map(|(route, _)| route),
+            self.wait(WaitKind::Receive, known.unwrap_or((Route::UNKNOWN, 0))),
+        )
+    }
+
+    /// The sender of the message that a status describes.
+    #[inline(always)]
+    fn sender(self, state: &mut Locked, status: Status) -> Route {
+        Self { rank: state.abi.source(status), ..self }.accepted(state).0
+    }
+
+    /// What completing an accepted receive books, and what it waits for.
+    #[inline(always)]
+    fn receive(self, state: &mut Locked) -> (Work, WaitRow<u64>) {
+        if self.rank != state.abi.any_source {
+            let (route, id) = self.accepted(state);
+            return (Work::Receive(route), self.wait(WaitKind::Receive, (route, id)));
+        }
+        let peers = state.accepted(self.comm).map(|communicator| communicator.peers.clone());
+        (peers.map_or(Work::Receive(Route::UNKNOWN), Work::ReceiveAmong), self.expect(state).1)
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn learn(state: &mut Locked, comm: Comm, rank: i32) -> (Route, u64) {
+    state.accepted(comm);
+    state.route_in(Object::Comm(comm), rank).unwrap_or((Route::UNKNOWN, 0))
+}
+
+/// A blocking send, receive, or both. What can be is looked up before the call, since another thread
+/// may free the type or the communicator while it lasts.
+pub struct Blocking {
+    send: Option<Outgoing>,
+    receive: Option<(Envelope, Status)>,
+    destination: Option<Route>,
+    bytes: Option<u64>,
+    source: Option<Route>,
+}
+
+impl Blocking {
+    #[inline(always)]
+    pub fn new(send: Option<Outgoing>, receive: Option<(Envelope, Status)>) -> Self {
+        Self { send, receive, destination: None, bytes: None, source: None }
+    }
+}
+
+impl Shape for Blocking {
+    #[inline(always)]
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        self.send = self.send.filter(|send| call.mode.outermost && !send.to.is_null(&call.state));
+        self.receive =
+            self.receive.filter(|(from, _)| call.mode.outermost && !from.is_null(&call.state));
+        if let Some(send) = self.send {
+            let known = send.to.known(&mut call.state);
+            call.wait_for(send.to.wait(WaitKind::Send, known.unwrap_or((Route::UNKNOWN, 0))));
+            self.destination = known.map(|(route, _)| route);
+            self.bytes = call.state.known_bytes(send.count, send.datatype);
+        }
+        let (from, status) = self.receive.as_mut()?;
+        let (source, wait) = from.expect(&mut call.state);
+        self.source = source;
+        call.wait_for(wait);
+        call.need(status)
+    }
+
+    #[inline(always)]
+    fn after(&mut self, call: &mut Call, code: i32) {
+        let Some(account) = call.counted().filter(|_| code == SUCCESS) else { return };
+        let state = &mut call.state;
+        if let Some(send) = self.send {
+            let route =
+                self.destination.unwrap_or_else(|| learn(state, send.to.comm, send.to.rank).0);
+            let bytes = self.bytes.unwrap_or_else(|| state.bytes(send.count, send.datatype));
+            state.books.sent(account, route, bytes, call.mode.timed);
+        }
+        if let Some((from, status)) = self.receive {
+            let route = match self.source {
+                Some(route) => route,
+                None => from.sender(state, status),
+            };
+            state.received(account, route, status);
+        }
+    }
+
+    fn moves_data(&self) -> bool {
+        true
+    }
+}
+
+/// A non-blocking send, receive, or both.
+pub struct Posts(pub Option<Outgoing>, pub Option<Envelope>, pub Handles);
+
+impl Shape for Posts {
+    #[inline(always)]
+    fn after(&mut self, call: &mut Call, code: i32) {
+        let &mut Self(send, receive, request) = self;
+        if code != SUCCESS {
+            return;
+        }
+        let mut wait = None;
+        if let Some(send) = send.filter(|send| !send.to.is_null(&call.state)) {
+            wait = Some(WaitRow::OTHER);
+            if call.mode.outermost {
+                let (route, id) = send.to.accepted(&mut call.state);
+                wait = Some(send.to.wait(WaitKind::Send, (route, id)));
+                if let Some(account) = call.counted() {
+                    let bytes = call.state.bytes(send.count, send.datatype);
+                    call.state.books.sent(account, route, bytes, call.mode.timed);
+                }
+            }
+        }
+        match (receive.filter(|from| !from.is_null(&call.state)), wait) {
+            (Some(from), _) if call.mode.outermost => {
+                let (work, wait) = from.receive(&mut call.state);
+                let (request, account) = (call.state.abi.handle_at(request, 0), call.counted());
+                call.state.posted(request, work, wait, account);
+            }
+            (Some(_), _) => call.posted(request, WaitRow::OTHER),
+            (None, Some(wait)) => call.posted(request, wait),
+            (None, None) => call.state.replaced(request),
+        }
+    }
+
+    fn moves_data(&self) -> bool {
+        true
+    }
+}
+
+/// Makes a persistent request.
+#[derive(Clone, Copy)]
+pub enum Prepares {
+    Send(Outgoing, Handles),
+    Receive(Envelope, Handles),
+    /// When these complete depends on `MPI_Pready`, not on matching, so they name no peer to wait
+    /// for. The receive's size is that of the message that its arguments would send.
+    PartitionedSend(Outgoing, Handles),
+    PartitionedReceive(Outgoing, Handles),
+}
+
+impl Shape for Prepares {
+    fn after(&mut self, call: &mut Call, code: i32) {
+        if code != SUCCESS {
+            return;
+        }
+        let state = &mut call.state;
+        let (work, wait, request) = match *self {
+            Self::Receive(from, request) if !from.is_null(state) => {
+                let (work, wait) = from.receive(state);
+                (work, wait, request)
+            }
+            Self::Receive(_, request) => (Work::Booked, Work::NO_WAIT, request),
+            Self::Send(message, request)
+            | Self::PartitionedSend(message, request)
+            | Self::PartitionedReceive(message, request) => {
+                let (work, wait) = self.of_known_size(state, message);
+                (work, wait, request)
+            }
+        };
+        let request = state.abi.handle_at(request, 0);
+        state.prepared(request, work, wait);
+    }
+}
+
+impl Prepares {
+    fn of_known_size(self, state: &mut Locked, message: Outgoing) -> (Work, WaitRow<u64>) {
+        if message.to.is_null(state) {
+            return (Work::Booked, Work::NO_WAIT);
+        }
+        let (known, bytes) =
+            (message.to.accepted(state), state.bytes(message.count, message.datatype));
+        match self {
+            Self::Send(..) => (Work::Send(known.0, bytes), message.to.wait(WaitKind::Send, known)),
+            Self::PartitionedSend(..) => (Work::Send(known.0, bytes), WaitRow::OTHER),
+            _ => (Work::ReceiveExactly(known.0, bytes), WaitRow::OTHER),
+        }
+    }
+}
+
+/// A probe. With a flag it is a poll, and with a message it is matched.
+pub struct Probe {
+    from: Envelope,
+    flag: Option<Ints>,
+    message: Option<(Handles, Status)>,
+    found: bool,
+}
+
+impl Probe {
+    #[inline(always)]
+    pub fn new(from: Envelope, flag: Option<Ints>, message: Option<(Handles, Status)>) -> Self {
+        Self { from, flag, message, found: true }
+    }
+}
+
+impl Shape for Probe {
+    #[inline(always)]
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        if let Some(current) = call.current.filter(|current| current.lists_waits())
+            && !self.from.is_null(&call.state)
+        {
+            current.push_new_wait(self.from.expect(&mut call.state).1);
+        }
+        call.need(&mut self.message.as_mut()?.1)
+    }
+
+    #[inline(always)]
+    fn after(&mut self, call: &mut Call, code: i32) {
+        let state = &mut call.state;
+        if code != SUCCESS {
+            return;
+        }
+        self.found = !self.from.is_null(state) && self.flag.is_none_or(|flag| flag.get(0) != 0);
+        if let Some((message, status)) = self.message.filter(|_| self.found) {
+            let route = self.from.sender(state, status);
+            let key = state.abi.key(state.abi.handle_at(message, 0));
+            *state.messages.entry(key) = Some(route);
+        }
+    }
+
+    #[inline(always)]
+    fn is_poll(&self) -> bool {
+        self.flag.is_some()
+    }
+
+    #[inline(always)]
+    fn found_nothing(&self) -> bool {
+        !self.found
+    }
+}
+
+/// Receives a message that a probe has matched.
+pub struct Matched {
+    message: Handles,
+    result: Outcome,
+    /// `None` for the message of the null process.
+    sender: Option<Route>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Outcome {
+    Now(Status),
+    Later(Handles),
+}
+
+impl Matched {
+    #[inline(always)]
+    pub fn new(message: Handles, result: Outcome) -> Self {
+        Self { message, result, sender: None }
+    }
+}
+
+impl Shape for Matched {
+    #[inline(always)]
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        if !self.message.is_null() {
+            let key = call.state.abi.key(call.state.abi.handle_at(self.message, 0));
+            self.sender = call.state.messages.get_mut(key).and_then(Option::take);
+        }
+        let Outcome::Now(status) = &mut self.result else { return None };
+        call.wait_for(WaitRow::OTHER);
+        call.need(status)
+    }
+
+    #[inline(always)]
+    fn after(&mut self, call: &mut Call, code: i32) {
+        match (self.result, self.sender, call.counted()) {
+            _ if code != SUCCESS => {}
+            (Outcome::Now(status), Some(route), Some(account)) => {
+                call.state.received(account, route, status)
+            }
+            (Outcome::Now(_), ..) => {}
+            (Outcome::Later(request), Some(route), account) => {
+                let request = call.state.abi.handle_at(request, 0);
+                call.state.posted(request, Work::Receive(route), WaitRow::OTHER, account);
+            }
+            (Outcome::Later(request), None, _) => call.state.replaced(request),
+        }
+    }
+
+    fn moves_data(&self) -> bool {
+        true
+    }
+}

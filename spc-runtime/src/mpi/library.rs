@@ -1,0 +1,229 @@
+//! The MPI library in this process: finding it, and asking it things.
+//!
+//! Every question here is local, and is only asked of handles that MPI has accepted.
+
+#![allow(unsafe_code)]
+
+use std::collections::HashSet;
+use std::ffi::{CStr, c_int};
+use std::sync::OnceLock;
+
+use spc_layout::snapshot::ThreadLevel;
+
+use super::abi::{self, Abi, SUCCESS, StatusCount, UNDEFINED};
+use super::args::{Handle, Status};
+use crate::sys::hide;
+use crate::sys::loader::{self, Object, Scope};
+
+pub struct Library {
+    /// `None` for an MPI that we don't know, whose calls are passed through.
+    pub abi: Option<Abi>,
+    /// The first line of what it says of itself.
+    pub version: String,
+    scope: Scope,
+}
+
+static LIBRARY: OnceLock<Library> = OnceLock::new();
+
+/// Calls the library's `PMPI_<name>`, and says whether it succeeded.
+macro_rules! ask {
+    ($library:expr, $name:ident($($argument:expr),*)) => {{
+        static FUNCTION: OnceLock<Option<usize>> = OnceLock::new();
+        let name = const { $crate::c_string!("PMPI_", stringify!($name)) };
+        if let Some(function) = *FUNCTION.get_or_init(|| $library.find(name)) {
+            type Function = unsafe extern "C" fn($(ask!(@word $argument)),*) -> c_int;
+            // SAFETY: each use passes the standard's arguments, all of which go in integer registers.
+            unsafe { std::mem::transmute::<usize, Function>(function)($($argument as usize),*) == SUCCESS }
+        } else {
+            false
+        }
+    }};
+    (@word $argument:expr) => { usize };
+}
+
+#[macro_export]
+macro_rules! c_string {
+    ($($part:expr),*) => {
+        match std::ffi::CStr::from_bytes_with_nul(concat!($($part,)* "\0").as_bytes()) {
+            Ok(text) => text,
+            Err(_) => c"",
+        }
+    };
+}
+
+impl Library {
+    /// The library, if it has been found.
+    #[inline(always)]
+    pub fn get() -> Option<&'static Self> {
+        LIBRARY.get()
+    }
+
+    /// Finds the library, and takes back the exports that it lacks. `None` where there is no MPI,
+    /// or a serial stand-in for one.
+    pub fn bind() -> Option<&'static Self> {
+        Self::get().or_else(|| {
+            let scope = Object::containing(loader::next_definition(c"PMPI_Init")?)?.scope()?;
+            Some(LIBRARY.get_or_init(|| {
+                let mut library = Self { abi: None, version: String::new(), scope };
+                library.version = library.read_version();
+                library.abi = library.detect_abi();
+                library.hide_missing();
+                library
+            }))
+        })
+    }
+
+    /// A symbol of the library itself, never another tool's.
+    pub fn find(&self, symbol: &CStr) -> Option<usize> {
+        self.scope.find(symbol)
+    }
+
+    fn read_version(&self) -> String {
+        let (mut text, mut len) = (vec![0u8; 16 << 10], 0);
+        ask!(self, Get_library_version(text.as_mut_ptr(), &raw mut len));
+        let text = CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy();
+        let line = text.split(['\n', ',']).next().unwrap_or_default().replace("Version:", "");
+        line.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(200).collect()
+    }
+
+    fn detect_abi(&self) -> Option<Abi> {
+        let (mut major, mut minor) = (0, 0);
+        if ask!(self, Abi_get_version(&raw mut major, &raw mut minor)) && major > 0 {
+            return (major == 1).then_some(abi::STANDARD);
+        }
+        // An executable holds its own copies of the library's data, and those are the ones in use.
+        let data = |name| Scope::DEFAULT.find(name).or_else(|| self.find(name)).map(Handle);
+        if self.find(c"ompi_mpi_comm_world").is_some() {
+            return Some(Abi {
+                comm_world: data(c"ompi_mpi_comm_world")?,
+                comm_self: data(c"ompi_mpi_comm_self")?,
+                comm_null: data(c"ompi_mpi_comm_null")?,
+                request_null: data(c"ompi_request_null")?,
+                byte: data(c"ompi_mpi_byte")?,
+                no_op: data(c"ompi_mpi_op_no_op")?,
+                ..abi::OPEN_MPI
+            });
+        }
+        let relatives = ["MPICH", "MVAPICH", "Intel(R) MPI"];
+        relatives.iter().any(|name| self.version.contains(name)).then_some(abi::MPICH)
+    }
+
+    fn hide_missing(&self) {
+        let exports = hide::exports();
+        let lacks =
+            |name: &CStr| self.find(name).is_none() && Scope::NEXT.find(&name[1..]).is_none();
+        let profiling = exports.iter().filter(|export| export.name.to_bytes().starts_with(b"PMPI"));
+        let missing: HashSet<_> = profiling
+            .filter(|export| lacks(export.name))
+            .flat_map(|export| [export.name, &export.name[1..]])
+            .collect();
+        hide::hide(
+            &exports.iter().filter(|export| missing.contains(export.name)).collect::<Vec<_>>(),
+        );
+    }
+
+    /// Finds the layout under which statuses that the library has filled read right.
+    pub fn status_count(&self, abi: &Abi) -> StatusCount {
+        let reads_right = |layout: &StatusCount| {
+            [(0x12_3456_789a_u64, false), (7, true)].into_iter().all(|(bytes, cancelled)| {
+                let mut room = [0; Status::WORDS];
+                // SAFETY: the room is one status's, and lasts to the end of this block.
+                let status = unsafe { Status::in_room(room.as_mut_ptr()) };
+                ask!(self, Status_set_elements_x(status.address(), abi.byte.0, bytes))
+                    && ask!(self, Status_set_cancelled(status.address(), cancelled))
+                    && layout.read(status) == Some((bytes, cancelled))
+            })
+        };
+        let layouts = [StatusCount::Whole, StatusCount::Split(0), StatusCount::Split(12)];
+        layouts.into_iter().find(reads_right).unwrap_or(StatusCount::Opaque)
+    }
+
+    /// The bytes of a status, and whether its operation was cancelled.
+    pub fn read_status(&self, status: Status, byte: Handle) -> (u64, bool) {
+        let (mut bytes, mut cancelled) = (0i64, 0);
+        ask!(self, Get_elements_x(status.address(), byte.0, &raw mut bytes));
+        ask!(self, Test_cancelled(status.address(), &raw mut cancelled));
+        (bytes.max(0) as u64, cancelled != 0)
+    }
+
+    pub fn type_size(&self, datatype: Handle) -> u64 {
+        let mut bytes = 0i64;
+        ask!(self, Type_size_x(datatype.0, &raw mut bytes));
+        bytes.max(0) as u64
+    }
+
+    pub fn thread_level(&self, abi: &Abi) -> Option<ThreadLevel> {
+        let mut level = -1;
+        ask!(self, Query_thread(&raw mut level));
+        Some(ThreadLevel::ALL[abi.thread_levels.iter().position(|&code| code == level)?])
+    }
+
+    pub fn was_spawned(&self, abi: &Abi) -> bool {
+        let mut parent = 0;
+        ask!(self, Comm_get_parent(&raw mut parent)) && !abi.same(Handle(parent), abi.comm_null)
+    }
+
+    /// The caller frees it, as it does the next two.
+    pub fn group(&self, comm: Handle) -> Option<Handle> {
+        let mut group = 0;
+        ask!(self, Comm_group(comm.0, &raw mut group)).then_some(Handle(group))
+    }
+
+    /// `None` unless it is an intercommunicator.
+    pub fn remote_group(&self, comm: Handle) -> Option<Handle> {
+        let (mut inter, mut group) = (0, 0);
+        let is_inter = ask!(self, Comm_test_inter(comm.0, &raw mut inter)) && inter != 0;
+        (is_inter && ask!(self, Comm_remote_group(comm.0, &raw mut group))).then_some(Handle(group))
+    }
+
+    pub fn world_group_of(&self, session: Handle) -> Option<Handle> {
+        let (name, mut group) = (c"mpi://WORLD".as_ptr(), 0);
+        ask!(self, Group_from_session_pset(session.0, name, &raw mut group))
+            .then_some(Handle(group))
+    }
+
+    pub fn free_group(&self, mut group: Handle) {
+        ask!(self, Group_free(&raw mut group.0));
+    }
+
+    /// This process's rank in a group, if it is a member, and the group's size.
+    pub fn place_in(&self, group: Handle) -> (Option<u32>, u32) {
+        let (mut rank, mut size) = (UNDEFINED, 0);
+        ask!(self, Group_rank(group.0, &raw mut rank));
+        ask!(self, Group_size(group.0, &raw mut size));
+        (rank.try_into().ok(), size as u32)
+    }
+
+    /// The rank in `to` of a valid rank in `from`.
+    pub fn translate(&self, from: Handle, rank: u32, to: Handle) -> Option<u32> {
+        let mut translated = UNDEFINED;
+        ask!(self, Group_translate_ranks(from.0, 1, &raw const rank, to.0, &raw mut translated));
+        translated.try_into().ok()
+    }
+
+    /// For each source and each destination of a neighbourhood collective, whether it exists. At
+    /// the edge of a Cartesian grid it is the null process.
+    pub fn neighbours(&self, comm: Handle, rank: u32, abi: &Abi) -> [Vec<bool>; 2] {
+        let (mut topology, mut sources, mut destinations, mut weighted) = (UNDEFINED, 0, 0, 0);
+        ask!(self, Topo_test(comm.0, &raw mut topology));
+        if topology == abi.cart {
+            let mut dimensions = 0;
+            ask!(self, Cartdim_get(comm.0, &raw mut dimensions));
+            let exist = (0..dimensions).flat_map(|dimension: i32| {
+                let (mut below, mut above) = (0, 0);
+                ask!(self, Cart_shift(comm.0, dimension, 1, &raw mut below, &raw mut above));
+                [below != abi.proc_null, above != abi.proc_null]
+            });
+            let exist: Vec<_> = exist.collect();
+            return [exist.clone(), exist];
+        }
+        if topology == abi.graph {
+            ask!(self, Graph_neighbors_count(comm.0, rank, &raw mut sources));
+            destinations = sources;
+        } else if topology == abi.dist_graph {
+            let counts = (&raw mut sources, &raw mut destinations, &raw mut weighted);
+            ask!(self, Dist_graph_neighbors_count(comm.0, counts.0, counts.1, counts.2));
+        }
+        [sources, destinations].map(|count: i32| vec![true; count as usize])
+    }
+}

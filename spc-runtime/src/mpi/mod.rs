@@ -1,0 +1,9 @@
+//! What we know of the MPI library and of the program's handles.
+
+pub mod abi;
+pub mod args;
+pub mod communicators;
+mod groups;
+pub mod library;
+pub mod requests;
+pub mod state;

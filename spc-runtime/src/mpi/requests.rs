@@ -1,0 +1,325 @@
+//! Requests in flight: what to book when each starts or completes, and what it waits for.
+//!
+//! MPI hands out one shared handle for sends that are already complete, so a send is booked when it
+//! is posted, and its entry only serves to say what a wait is for.
+
+use std::rc::Rc;
+
+use spc_layout::records::WaitRow;
+
+use super::args::{Handle, Handles, Status};
+use super::groups::Peers;
+use super::state::Locked;
+use crate::record::account::Account;
+use crate::record::map::{Map, Value};
+use crate::record::thread::CurrentCall;
+use crate::record::{Route, watermark};
+
+#[derive(Clone, Default)]
+pub enum Work {
+    /// Nothing is left to book.
+    #[default]
+    Booked,
+    Receive(Route),
+    /// From any source.
+    ReceiveAmong(Rc<Peers>),
+    /// Partitioned, so both sides have named the same size.
+    ReceiveExactly(Route, u64),
+    ReadFile,
+    /// These two are persistent, and are booked at each start.
+    Send(Route, u64),
+    Collective {
+        bytes: (u64, u64),
+        ranks: u32,
+    },
+}
+
+impl Work {
+    /// In place of a wait, for a request with the null process.
+    pub const NO_WAIT: WaitRow<u64> = WaitRow { what: u64::MAX, tag: 0, communicator: 0 };
+
+    #[inline(always)]
+    fn is_receive(&self) -> bool {
+        matches!(self, Self::Receive(_) | Self::ReceiveAmong(_) | Self::ReceiveExactly(..))
+    }
+}
+
+pub struct Request {
+    work: Work,
+    wait: WaitRow<u64>,
+    /// Of the call that posted it, while it has bytes to come and that call was counted.
+    account: Option<&'static Account>,
+    serial: u64,
+    /// The run of polls that has listed it.
+    listed_in: u64,
+    active: bool,
+    persistent: bool,
+}
+
+impl Default for Request {
+    fn default() -> Self {
+        let (work, wait) = (Work::Booked, WaitRow::OTHER);
+        Self {
+            work,
+            wait,
+            account: None,
+            serial: 0,
+            listed_in: 0,
+            active: false,
+            persistent: false,
+        }
+    }
+}
+
+impl Value for Request {
+    fn is_vacant(&self) -> bool {
+        !self.active && !self.persistent && self.account.is_none()
+    }
+}
+
+/// A moment in the order in which requests were made.
+#[derive(Clone, Copy, Default)]
+pub struct Moment(u64);
+
+pub struct Requests {
+    by_handle: Map<Request>,
+    made: u64,
+    /// How many have a status to be read.
+    awaited: usize,
+    /// MPI may give a completed request's handle to another thread before the thread that waited
+    /// for it has booked it. It is kept here meanwhile, with its key and its successor's serial.
+    displaced: Vec<(u64, u64, Request)>,
+}
+
+impl Requests {
+    const MAX_DISPLACED: usize = 4096;
+
+    pub const fn new() -> Self {
+        Self { by_handle: Map::new(), made: 0, awaited: 0, displaced: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub fn now(&self) -> Moment {
+        Moment(self.made)
+    }
+
+    #[inline(always)]
+    pub fn need_statuses(&self) -> bool {
+        self.awaited != 0
+    }
+
+    #[inline(always)]
+    fn start_awaiting(&mut self, is_receive: bool) {
+        self.awaited += 1;
+        if is_receive {
+            watermark::POSTED_RECEIVES.set(watermark::POSTED_RECEIVES.level() + 1);
+        }
+    }
+
+    #[inline(always)]
+    fn stop_awaiting(&mut self, is_receive: bool) {
+        self.awaited -= 1;
+        if is_receive {
+            watermark::POSTED_RECEIVES.lower();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn displace(&mut self, key: u64) {
+        let request = std::mem::take(self.by_handle.entry(key));
+        if self.displaced.len() == Self::MAX_DISPLACED {
+            // Its completion went past us, through a function that we don't wrap.
+            let (.., oldest) = self.displaced.remove(0);
+            self.stop_awaiting(oldest.work.is_receive());
+        }
+        self.displaced.push((key, self.made, request));
+    }
+}
+
+impl Locked {
+    /// Notes a request that is active from the start. `account` gets the bytes of a receive or read.
+    #[inline(always)]
+    pub fn posted(
+        &mut self,
+        handle: Handle,
+        work: Work,
+        wait: WaitRow<u64>,
+        account: Option<&'static Account>,
+    ) {
+        if account.is_some() {
+            self.requests.start_awaiting(work.is_receive());
+        }
+        self.insert(handle, Request { work, wait, account, active: true, ..Request::default() });
+    }
+
+    pub fn prepared(&mut self, handle: Handle, work: Work, wait: WaitRow<u64>) {
+        self.insert(handle, Request { work, wait, persistent: true, ..Request::default() });
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, handle: Handle, request: Request) {
+        let key = self.abi.key(handle);
+        let requests = &mut self.requests;
+        requests.made += 1;
+        let serial = requests.made;
+        let mut entry = requests.by_handle.entry(key);
+        if entry.account.is_some() {
+            requests.displace(key);
+            entry = requests.by_handle.entry(key);
+        }
+        *entry = Request { serial, ..request };
+    }
+
+    /// Starts a persistent request. `account` is the starting call's, if that is counted.
+    #[inline(always)]
+    pub fn started(&mut self, handle: Handle, account: Option<&'static Account>, by_site: bool) {
+        let key = self.abi.key(handle);
+        let state = &mut **self;
+        let Some(request) =
+            state.requests.by_handle.get_mut(key).filter(|request| request.persistent)
+        else {
+            return;
+        };
+        request.active = request.wait.what != Work::NO_WAIT.what;
+        let Some(account) = account else { return };
+        match request.work {
+            Work::Send(route, bytes) => state.books.sent(account, route, bytes, by_site),
+            Work::Collective { bytes, ranks } => {
+                state.books.collective(account, bytes, ranks, by_site)
+            }
+            Work::Booked => {}
+            _ => {
+                if request.account.replace(account).is_none() {
+                    state.requests.start_awaiting(true);
+                }
+            }
+        }
+    }
+
+    /// A wait for it now depends on no peer. A persistent request will again at its next start.
+    pub fn cancelled(&mut self, handle: Handle) {
+        let key = self.abi.key(handle);
+        if let Some(request) = self.requests.by_handle.get_mut(key) {
+            request.active = false;
+        }
+    }
+
+    /// Lists a request among a call's waits, if it is active. Returns whether there is room for more.
+    #[inline(always)]
+    pub fn list_wait(&mut self, handle: Handle, current: CurrentCall, is_poll: bool) -> bool {
+        let key = self.abi.key(handle);
+        match self.requests.by_handle.get_mut(key) {
+            Some(request) if request.active => {
+                let listed = is_poll
+                    && std::mem::replace(&mut request.listed_in, current.run()) == current.run();
+                listed || current.push_wait(request.wait)
+            }
+            _ => true,
+        }
+    }
+
+    /// Books a request that a call which began at `began` has completed. `status` is `None` if it
+    /// failed, or if no status was needed. Returns false if there was nothing to complete.
+    #[inline(always)]
+    pub fn completed(&mut self, handle: Handle, began: Moment, status: Option<Status>) -> bool {
+        let key = self.abi.key(handle);
+        let Some(request) = self.requests.by_handle.get_mut(key) else {
+            return !self.abi.same(handle, self.abi.request_null);
+        };
+        if request.serial > began.0 {
+            self.complete_displaced(key, began, status);
+            return true;
+        }
+        let was_idle = request.persistent && !request.active;
+        request.active = false;
+        if let Some(account) = request.account.take() {
+            if let Work::Receive(route) = request.work {
+                self.requests.stop_awaiting(true);
+                if let Some(status) = status {
+                    self.received(account, route, status);
+                }
+            } else {
+                let work = if request.persistent {
+                    request.work.clone()
+                } else {
+                    std::mem::take(&mut request.work)
+                };
+                self.book_rare(work, account, status);
+            }
+        }
+        !was_idle
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn complete_displaced(&mut self, key: u64, began: Moment, status: Option<Status>) {
+        let displaced = &mut self.requests.displaced;
+        let held_then = |(its_key, until, request): &(u64, u64, Request)| {
+            *its_key == key && (request.serial..*until).contains(&began.0)
+        };
+        if let Some(index) = displaced.iter().position(held_then)
+            && let (.., Request { work, account: Some(account), .. }) = displaced.remove(index)
+        {
+            self.book_rare(work, account, status);
+        }
+    }
+
+    #[inline(never)]
+    fn book_rare(&mut self, work: Work, account: &Account, status: Option<Status>) {
+        self.requests.stop_awaiting(work.is_receive());
+        let Some(status) = status else { return };
+        match work {
+            Work::Receive(route) => self.received(account, route, status),
+            Work::ReceiveAmong(peers) => {
+                // A cancelled receive has no source, which gives a route that is never used.
+                let source = self.abi.source(status);
+                let route = peers.known_route(source).unwrap_or_else(|| self.route(&peers, source));
+                self.received(account, route, status);
+            }
+            Work::ReceiveExactly(route, bytes) => self.books.received(account, route, bytes),
+            Work::ReadFile => self.read_file(account, status),
+            Work::Booked | Work::Send(..) | Work::Collective { .. } => {}
+        }
+    }
+
+    /// Books the message that a status describes.
+    #[inline(always)]
+    pub fn received(&mut self, account: &Account, route: Route, status: Status) {
+        if let (bytes, false) = self.read_status(status) {
+            self.books.received(account, route, bytes);
+        }
+    }
+
+    pub fn read_file(&mut self, account: &Account, status: Status) {
+        let (bytes, _) = self.read_status(status);
+        account.add_size(bytes);
+        account.add_bytes(0, bytes, true);
+    }
+
+    /// The request is gone, and what it brought in is never known.
+    #[inline(never)]
+    pub fn abandoned(&mut self, handle: Handle, began: Moment) {
+        self.completed(handle, began, None);
+        let key = self.abi.key(handle);
+        self.requests
+            .by_handle
+            .get_mut(key)
+            .filter(|request| request.serial <= began.0)
+            .map(std::mem::take);
+    }
+
+    #[inline(always)]
+    pub fn freed(&mut self, handle: Handle) {
+        self.abandoned(handle, self.requests.now());
+    }
+
+    /// Notes a new request with the null process. It is complete, so it only has to be told from
+    /// another thread's request with the same handle.
+    #[inline(always)]
+    pub fn replaced(&mut self, request: Handles) {
+        if self.is_shared() {
+            self.insert(self.abi.handle_at(request, 0), Request::default());
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Each thread's own state, and the row in which it says what it is doing.
+//! `spc_layout::records` describes the protocol between that row and its readers.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::fence;
+
+use spc_layout::records::{Activity, CallId, ThreadRow, WaitRow};
+
+use super::SEGMENT;
+use crate::sys::{KeepErrno, arch};
+
+/// All zeros is a thread that has done nothing yet.
+pub struct Thread {
+    /// The address of a marker in the frame of the outermost MPI call in progress, or 0.
+    pub mpi_frame: Cell<usize>,
+    row: Cell<Option<&'static ThreadRow>>,
+    waits: Cell<Option<&'static [WaitRow]>>,
+    /// Room for the handles and statuses of a call on many requests.
+    scratch: Cell<Option<Scratch>>,
+}
+
+/// Boxed, since a null box is all zeros and an empty vector is not.
+pub type Scratch = Box<Vec<u64>>;
+
+const _: () = assert!(size_of::<Thread>() <= arch::THREAD_STORAGE_BYTES);
+
+/// The first thread usually is the only one, and gets the most room to list what it waits for.
+const FIRST_WAITS: usize = 256;
+const OTHER_WAITS: usize = 4;
+
+impl Thread {
+    /// It cannot leave the thread, whose storage lasts as long as the thread runs.
+    #[inline(always)]
+    pub fn current() -> &'static Self {
+        // SAFETY: the storage is large enough, starts as zeros, and is only used as a `Thread`.
+        unsafe { &*arch::thread_storage().cast() }
+    }
+
+    /// Takes a row at first use.
+    #[inline(always)]
+    pub fn row(&self) -> &'static ThreadRow {
+        self.row.get().unwrap_or_else(|| self.claim_row())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn claim_row(&self) -> &'static ThreadRow {
+        let _errno = KeepErrno::new();
+        let id = nix::unistd::gettid().as_raw() as u64;
+        let (threads, waits) = (SEGMENT.threads(), SEGMENT.waits());
+        let claim =
+            |row: &ThreadRow| row.id.atomic().compare_exchange(0, id, Acquire, Relaxed).is_ok();
+        let row = if let Some(index) = threads.rows.iter().position(claim) {
+            let (first, len) = match index {
+                0 => (0, FIRST_WAITS),
+                _ => (FIRST_WAITS + (index - 1) * OTHER_WAITS, OTHER_WAITS),
+            };
+            let row = &threads.rows[index];
+            row.waits_first.set(first as u64);
+            row.waits_capacity.set(len as u64);
+            self.waits.set(waits.rows.get(first..first + len));
+            waits.used.atomic().fetch_max((first + len) as u64, Release);
+            threads.used.atomic().fetch_max(index as u64 + 1, Release);
+            row
+        } else {
+            SEGMENT.header.hidden_threads.atomic().fetch_add(1, Relaxed);
+            // SAFETY: a row holds nothing but atomic integers.
+            &*Box::leak(Box::new(unsafe { std::mem::zeroed::<ThreadRow>() }))
+        };
+        self.row.set(Some(row));
+        self.release_at_exit();
+        row
+    }
+
+    /// An empty vector, with whatever capacity it had last time.
+    #[inline(always)]
+    pub fn take_scratch(&self) -> Scratch {
+        self.scratch.take().unwrap_or_else(|| self.new_scratch())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn new_scratch(&self) -> Scratch {
+        self.release_at_exit();
+        Scratch::default()
+    }
+
+    #[inline(always)]
+    pub fn return_scratch(&self, scratch: Scratch) {
+        self.scratch.set(Some(scratch));
+    }
+
+    /// A key's destructor, unlike a `thread_local!`'s, doesn't run for the main thread in `exit`,
+    /// whose handlers may still call MPI.
+    fn release_at_exit(&self) {
+        static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+            unsafe extern "C" fn at_exit(_: *mut c_void) {
+                Thread::current().release();
+            }
+            let mut key = 0;
+            // SAFETY: it writes the key through a valid pointer.
+            (unsafe { libc::pthread_key_create(&mut key, Some(at_exit)) } == 0).then_some(key)
+        });
+        if let Some(key) = *KEY {
+            // SAFETY: the key exists, and its value is never read through.
+            unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+        }
+    }
+
+    fn release(&self) {
+        self.scratch.take();
+        let Some(row) = self.row.take() else { return };
+        if self.waits.take().is_some() {
+            leave(row);
+            for word in [&row.call, &row.mpi_time, &row.section] {
+                word.set(0);
+            }
+            row.id.set_release(0);
+        } else {
+            SEGMENT.header.hidden_threads.atomic().fetch_sub(1, Relaxed);
+            // SAFETY: a row without waits is the box that `claim_row` leaked, and no call uses it.
+            drop(unsafe { Box::from_raw(std::ptr::from_ref(row).cast_mut()) });
+        }
+    }
+
+    /// After a call that was left by an exception or a jump.
+    pub fn abandon_call(&self) {
+        self.mpi_frame.set(0);
+        if let Some(row) = self.row.get() {
+            leave(row);
+        }
+    }
+}
+
+#[inline(always)]
+fn leave(row: &ThreadRow) {
+    row.serial.set_release((row.serial.get() | 3) + 1);
+}
+
+/// A call as readers see it, from its preparation to its end.
+#[derive(Clone, Copy)]
+pub struct CurrentCall {
+    row: &'static ThreadRow,
+    is_poll: bool,
+}
+
+impl CurrentCall {
+    /// A poll that follows one that found nothing continues its run.
+    #[inline(always)]
+    pub fn prepare(call: CallId, is_poll: bool) -> Self {
+        let row = Thread::current().row();
+        let activity = row.serial.get() & 3;
+        if !is_poll || activity != Activity::Polling as u64 {
+            if activity != Activity::Outside as u64 {
+                leave(row);
+            }
+            fence(Release);
+            row.waits_len.set(0);
+            if is_poll {
+                row.polls.set(0);
+                row.poll_time.set(0);
+            }
+        }
+        row.call.set(call.0);
+        Self { row, is_poll }
+    }
+
+    /// Whether to list what this call waits for. Most polls are a single try, and a long run asks
+    /// about the same things over and over, so only some of them are listed. The period is a prime,
+    /// so that a loop over several polls comes round to each.
+    #[inline(always)]
+    pub fn lists_waits(self) -> bool {
+        let polls = self.row.polls.get();
+        !self.is_poll || polls != 0 && (polls < 16 || polls.is_multiple_of(61))
+    }
+
+    /// The same for all polls of one run, and different for every other run and call.
+    #[inline(always)]
+    pub fn run(self) -> u64 {
+        self.row.serial.get() << 22 | self.row.id.get()
+    }
+
+    /// Returns whether there was room.
+    #[inline(always)]
+    pub fn push_wait(self, wait: WaitRow<u64>) -> bool {
+        let len = self.row.waits_len.get();
+        let slot = Thread::current().waits.get().and_then(|waits| waits.get(len as usize));
+        if let Some(slot) = slot {
+            slot.what.set(wait.what);
+            slot.tag.set(wait.tag);
+            slot.communicator.set(wait.communicator);
+        }
+        self.row.waits_len.set_release(len + 1);
+        slot.is_some()
+    }
+
+    /// For a poll that has no request to remember the listing by.
+    pub fn push_new_wait(self, wait: WaitRow<u64>) {
+        let waits = Thread::current().waits.get().unwrap_or_default();
+        let same = |row: &WaitRow| {
+            (row.what.get(), row.tag.get(), row.communicator.get())
+                == (wait.what, wait.tag, wait.communicator)
+        };
+        if !waits.iter().take(self.row.waits_len.get() as usize).any(same) {
+            self.push_wait(wait);
+        }
+    }
+
+    #[inline(always)]
+    pub fn begin(self, now: u64) {
+        let serial = self.row.serial.get();
+        if !self.is_poll || serial & 3 == Activity::Outside as u64 {
+            self.row.started_at.set(now);
+            let activity = if self.is_poll { Activity::Polling } else { Activity::InCall };
+            self.row.serial.set_release(serial | activity as u64);
+        }
+    }
+
+    /// Before the call's time is added to the totals.
+    #[inline(always)]
+    pub fn close(self, now: u64, counted_cycles: u64) {
+        if !self.is_poll {
+            self.row.serial.set(self.row.serial.get() | Activity::Closing as u64);
+            fence(Release);
+        }
+        self.row.ended_at.set(now);
+        self.row.mpi_time.add(counted_cycles);
+    }
+
+    #[inline(always)]
+    pub fn end(self, cycles: u64, found_nothing: bool) {
+        if self.is_poll && found_nothing {
+            self.row.polls.add(1);
+            self.row.poll_time.add(cycles);
+        } else {
+            leave(self.row);
+        }
+    }
+}

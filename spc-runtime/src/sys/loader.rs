@@ -1,0 +1,141 @@
+//! The objects that the dynamic loader has mapped, and their symbols.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::Range;
+
+use libc::{Elf64_Phdr, dl_phdr_info};
+
+/// An executable or shared library.
+#[derive(Clone, Debug)]
+pub struct Object {
+    /// What the addresses in its file are shifted by.
+    pub bias: usize,
+    /// As it was asked for; empty for the executable.
+    pub name: CString,
+    pub segments: Vec<Elf64_Phdr>,
+}
+
+/// The loaded objects for which `wanted` holds, given their bias and segments.
+pub fn objects(mut wanted: impl FnMut(usize, &[Elf64_Phdr]) -> bool) -> Vec<Object> {
+    type Visit<'a> = &'a mut dyn FnMut(&dl_phdr_info);
+    unsafe extern "C" fn each(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid record, and `visit` is the closure below.
+        unsafe { (*visit.cast::<Visit>())(&*info) };
+        0
+    }
+    let mut objects = Vec::new();
+    let mut visit: Visit = &mut |info| {
+        // SAFETY: the loader's record points at its program headers and at a C string.
+        let (segments, name) = unsafe {
+            let segments = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
+            (segments, CStr::from_ptr(info.dlpi_name))
+        };
+        let bias = info.dlpi_addr as usize;
+        if wanted(bias, segments) {
+            objects.push(Object { bias, name: name.to_owned(), segments: segments.to_vec() });
+        }
+    };
+    // SAFETY: `each` gets the pointer that it expects, which outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
+    objects
+}
+
+pub fn range_of(bias: usize, segment: &Elf64_Phdr) -> Range<usize> {
+    let start = bias.wrapping_add(segment.p_vaddr as usize);
+    start..start + segment.p_memsz as usize
+}
+
+impl Object {
+    pub fn containing(address: usize) -> Option<Self> {
+        let holds = |bias, segment: &Elf64_Phdr| {
+            segment.p_type == libc::PT_LOAD && range_of(bias, segment).contains(&address)
+        };
+        objects(|bias, segments| segments.iter().any(|segment| holds(bias, segment))).pop()
+    }
+
+    /// This library.
+    pub fn own() -> Option<Self> {
+        Self::containing(objects_marker as *const () as usize)
+    }
+
+    pub fn file_name(&self) -> &[u8] {
+        self.name.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+    }
+
+    /// The GNU build id in hexadecimal. The caller must be running code of the object.
+    pub fn build_id(&self) -> Option<String> {
+        const NT_GNU_BUILD_ID: u32 = 3;
+        self.segments.iter().filter(|segment| segment.p_type == libc::PT_NOTE).find_map(|segment| {
+            let (range, align) = (range_of(self.bias, segment), segment.p_align.max(4) as usize);
+            // SAFETY: notes lie in a loaded segment, of an object that is in use.
+            let mut notes =
+                unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) };
+            loop {
+                let [name_len, len, kind]: [u32; 3] =
+                    bytemuck::pod_read_unaligned(notes.get(..12)?);
+                let start = (12 + name_len as usize).next_multiple_of(align);
+                let contents = notes.get(start..start + len as usize)?;
+                if kind == NT_GNU_BUILD_ID && notes[12..].starts_with(b"GNU\0") {
+                    return Some(contents.iter().map(|byte| format!("{byte:02x}")).collect());
+                }
+                notes = notes.get((start + len as usize).next_multiple_of(align)..)?;
+            }
+        })
+    }
+
+    /// Its symbols and those of what it depends on. The object is never unloaded after this.
+    pub fn scope(&self) -> Option<Scope> {
+        if self.name.is_empty() {
+            return None;
+        }
+        // SAFETY: with `RTLD_NOLOAD` nothing new is mapped and no code runs.
+        let handle =
+            unsafe { libc::dlopen(self.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        forget_error(handle).map(Scope)
+    }
+}
+
+fn objects_marker() {}
+
+/// Where to look symbols up.
+#[derive(Clone, Copy, Debug)]
+pub struct Scope(usize);
+
+impl Scope {
+    /// The global scope, from the executable on.
+    pub const DEFAULT: Self = Self(0);
+    /// The global scope after this library.
+    pub const NEXT: Self = Self(usize::MAX);
+
+    // Not a tail call: for `NEXT`, the loader looks at the return address.
+    pub fn find(self, symbol: &CStr) -> Option<usize> {
+        // SAFETY: the handle is a pseudo-handle, or one that is never closed.
+        forget_error(unsafe { libc::dlsym(self.0 as *mut c_void, symbol.as_ptr()) })
+    }
+}
+
+/// Keeps our failures from the program's next `dlerror`.
+fn forget_error(result: *mut c_void) -> Option<usize> {
+    if result.is_null() {
+        // SAFETY: it only takes this thread's pending message.
+        unsafe { libc::dlerror() };
+    }
+    (!result.is_null()).then_some(result as usize)
+}
+
+/// The definition that one of ours hides. Python loads MPI outside the global scope, so after that
+/// every object is asked.
+pub fn next_definition(symbol: &CStr) -> Option<usize> {
+    Scope::NEXT.find(symbol).or_else(|| {
+        let ours = Scope::DEFAULT.find(symbol);
+        objects(|_, _| true).iter().find_map(|object| {
+            let scope = object.scope()?;
+            let found = scope.find(symbol).filter(|&address| Some(address) != ours);
+            if found.is_none() {
+                // SAFETY: it gives back the reference that `scope` has just taken.
+                unsafe { libc::dlclose(scope.0 as *mut c_void) };
+            }
+            found
+        })
+    })
+}

@@ -1,0 +1,41 @@
+//! The processor, the kernel and the dynamic loader.
+
+#![allow(unsafe_code)]
+
+pub mod arch;
+pub mod biased;
+pub mod hide;
+pub mod loader;
+pub mod mapping;
+pub mod stack;
+
+use std::fmt::Display;
+
+use nix::errno::Errno;
+
+/// Puts `errno` back when dropped. Every path that makes a system call of its own holds one.
+pub struct KeepErrno(i32);
+
+impl KeepErrno {
+    pub fn new() -> Self {
+        Self(Errno::last_raw())
+    }
+}
+
+impl Drop for KeepErrno {
+    fn drop(&mut self) {
+        Errno::set_raw(self.0);
+    }
+}
+
+/// Runs work of our own, which must neither change `errno` nor unwind into the program.
+pub fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let _errno = KeepErrno::new();
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok()
+}
+
+/// One line on stderr, in one write so that the lines of many ranks don't mix.
+pub fn warn(message: impl Display) {
+    let _errno = KeepErrno::new();
+    _ = nix::unistd::write(std::io::stderr(), format!("spc: {message}\n").as_bytes());
+}
