@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import assert_agrees_with_books, totals, traffic
+from harness import assert_agrees_with_books, compile_program, totals, traffic
 
 FAMILIES = ["p2p", "collective", "constructor", "one_sided", "file"]
 CORNERS = [
@@ -111,3 +111,19 @@ def test_spawned_ranks_are_jobs_of_their_own(mpi, spc):
     assert traffic(parent) == {"others": (3, 36, 0, 0)}
     assert [traffic(child) for child in children] == [{"others": (0, 0, 1, 12)}] * 3
     assert "warning" not in run.stderr
+
+
+@pytest.mark.needs("spawn")
+def test_a_peer_behind_a_port_is_known_by_its_world_rank(mpi, spc):
+    assert_agrees_with_books(spc.run(mpi.command("ports.c")).ranks)
+
+
+def test_memory_is_bounded_and_totals_are_right_in_a_world_of_100_000(spc):
+    program = compile_program("vast_user.c", compile_program("vast_mpi.c", "-shared", "-fPIC"))
+    spc.preload([program], env={"SPC_KEEP": 1})
+    assert sum(path.stat().st_size for path in spc.dir.iterdir()) <= 512 * 1024
+    (rank,) = spc.ranks()
+    peers = traffic(rank)
+    others = peers.pop("others")
+    assert set(peers.values()) == {(2, 16, 0, 0)}
+    assert others == (2 * (100_000 - len(peers)), 16 * (100_000 - len(peers)), 0, 0)

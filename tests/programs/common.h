@@ -10,6 +10,11 @@
 
 #define WORLD MPI_COMM_WORLD
 
+/* Open MPI 5 calls itself MPI 3.1, and lacks only the large counts of MPI 4. */
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+#define MOST_OF_MPI_4
+#endif
+
 #define CHECK(condition)                                                    \
     do {                                                                    \
         if (!(condition)) {                                                 \

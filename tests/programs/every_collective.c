@@ -4,15 +4,20 @@
 enum { RANKS = 3, ROOT = 1, N = 5, ROOM = 256, SPACING = 32 };
 static int out[ROOM], in[ROOM], rank;
 
-#if MPI_VERSION >= 4
-#define PERSISTENT(name, sent, received, ...)                     \
-    BIG(name##_init, 0, 0, __VA_ARGS__, MPI_INFO_NULL, &request); \
-    MOVE(Start, (sent) * INT, (received) * INT, &request);        \
-    CALL(Wait, &request, MPI_STATUS_IGNORE);                      \
-    CALL(Request_free, &request)
+/* Before version 5, Open MPI has persistent collectives as an extension. */
+#ifndef MOST_OF_MPI_4
+#include <mpi-ext.h>
+#define INIT(name) MPIX_##name##_init
+#define MPI_Barrier_init MPIX_Barrier_init
 #else
-#define PERSISTENT(...)
+#define INIT(name) SIZED(name##_init)
 #endif
+
+#define PERSISTENT(name, sent, received, ...)                                    \
+    BOOKED(name##_init, INIT(name), 0, 0, __VA_ARGS__, MPI_INFO_NULL, &request); \
+    MOVE(Start, (sent) * INT, (received) * INT, &request);                       \
+    CALL(Wait, &request, MPI_STATUS_IGNORE);                                     \
+    CALL(Request_free, &request)
 
 /* `sent` and `received` are in ints. */
 #define FORMS(name, immediate, sent, received, ...)                            \
@@ -35,12 +40,10 @@ static void barriers(void) {
     CALL(Barrier, WORLD);
     CALL(Ibarrier, WORLD, &request);
     CALL(Wait, &request, MPI_STATUS_IGNORE);
-#if MPI_VERSION >= 4
     CALL(Barrier_init, WORLD, MPI_INFO_NULL, &request);
     CALL(Start, &request);
     CALL(Wait, &request, MPI_STATUS_IGNORE);
     CALL(Request_free, &request);
-#endif
 }
 
 static void rooted(void) {

@@ -59,7 +59,12 @@ int main(int argc, char **argv) {
     topologies();
     CALL(Comm_dup, WORLD, &made);
     CALL(Comm_disconnect, &made);
-#if MPI_VERSION >= 4
+#ifdef MOST_OF_MPI_4
+    MPI_Group mine, theirs;
+    MPI_Group_incl(world, 1, &rank, &mine);
+    MPI_Group_excl(world, 1, &rank, &theirs);
+    MAKE(Intercomm_create_from_groups, mine, 0, theirs, 0, "spc", MPI_INFO_NULL,
+         MPI_ERRORS_ARE_FATAL);
     CALL(Comm_idup_with_info, WORLD, MPI_INFO_NULL, &made, &request);
     CALL(Wait, &request, MPI_STATUS_IGNORE);
     use(&made);

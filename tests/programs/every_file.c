@@ -45,6 +45,11 @@ int main(int argc, char **argv) {
     CALL(File_open, WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
     CALL(File_preallocate, file, FILE_BYTES / 2);
     CALL(File_set_size, file, FILE_BYTES);
+    MPI_Offset size;
+    MPI_Info info;
+    MPI_Info_create(&info);
+    CALL(File_get_size, file, &size);
+    CALL(File_set_info, file, info);
     CALL(File_set_view, file, 0, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL);
     CALL(File_set_atomicity, file, 0);
     ACCESSES(write, INT, 0);

@@ -81,8 +81,6 @@ int main(int argc, char **argv) {
     BIG(Win_allocate_shared, 0, 0, sizeof in, INT, MPI_INFO_NULL, WORLD, &base, &window);
     CALL(Win_free, &window);
     CALL(Win_create_dynamic, MPI_INFO_NULL, WORLD, &window);
-    CALL(Win_attach, window, in, sizeof in);
-    CALL(Win_detach, window, in);
     CALL(Win_free, &window);
     save_books(1 - peer);
     MPI_Finalize();

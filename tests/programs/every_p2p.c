@@ -45,7 +45,7 @@ static void send_modes(void) {
     static char attached[1 << 16];
     void *detached;
     Count size;
-    BIG(Buffer_attach, 0, 0, attached, sizeof attached);
+    MPI_Buffer_attach(attached, sizeof attached);
     SEND_MODE(Send, Isend, Send_init);
     SEND_MODE(Bsend, Ibsend, Bsend_init);
     SEND_MODE(Rsend, Irsend, Rsend_init);
@@ -80,7 +80,7 @@ static void exchanges(void) {
     BIG(Sendrecv, n * INT, n * INT, OUT(n), IN, WORLD, MPI_STATUS_IGNORE);
     n = next_message();
     BIG(Sendrecv_replace, n * INT, n * INT, OUT(n), peer, TAG, WORLD, &status);
-#if MPI_VERSION >= 4
+#ifdef MOST_OF_MPI_4
     MPI_Request request;
     n = next_message();
     BIG(Isendrecv, n * INT, n * INT, OUT(n), in, n, MPI_INT, peer, TAG, WORLD, &request);
@@ -129,7 +129,7 @@ static void completions(MPI_Status *results) {
     CALL(Request_free, &persistent);
 }
 
-#if MPI_VERSION >= 4
+#ifdef MOST_OF_MPI_4
 static void partitions(void) {
     MPI_Request requests[2];
     int arrived = 0, list[] = {3};
@@ -154,18 +154,37 @@ static void flushes(void) {
     void *detached;
     Count size;
     MPI_Request request;
-    BIG(Buffer_attach, 0, 0, attached[0], sizeof attached[0]);
+    MPI_Buffer_attach(attached[0], sizeof attached[0]);
     CALL(Buffer_flush);
     CALL(Buffer_iflush, &request);
     CALL(Wait, &request, &status);
     BIG(Buffer_detach, 0, 0, &detached, &size);
-    BIG(Comm_attach_buffer, 0, 0, WORLD, attached[1], sizeof attached[1]);
+    MPI_Comm_attach_buffer(WORLD, attached[1], sizeof attached[1]);
     CALL(Comm_flush_buffer, WORLD);
     CALL(Comm_iflush_buffer, WORLD, &request);
     CALL(Wait, &request, &status);
     BIG(Comm_detach_buffer, 0, 0, WORLD, &detached, &size);
 }
 #endif
+
+static int query(void *state, MPI_Status *result) {
+    MPI_Status_set_cancelled(result, 0);
+    return MPI_Status_set_elements(result, MPI_BYTE, 99);
+}
+
+static int release(void *state) { return MPI_SUCCESS; }
+static int cancel(void *state, int completed) { return MPI_SUCCESS; }
+
+/* Neither request receives anything, whatever its status says. */
+static void empty_requests(void) {
+    MPI_Request request;
+    BIG(Irecv, 0, 0, in, ROOM, MPI_INT, peer, TAG + 1, WORLD, &request);
+    CALL(Cancel, &request);
+    CALL(Wait, &request, &status);
+    CALL(Grequest_start, query, release, cancel, NULL, &request);
+    MPI_Grequest_complete(request);
+    CALL(Wait, &request, &status);
+}
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
@@ -175,16 +194,13 @@ int main(int argc, char **argv) {
     exchanges();
     completions(statuses);
     completions(MPI_STATUSES_IGNORE);
-#if MPI_VERSION >= 4
+#ifdef MOST_OF_MPI_4
     partitions();
 #endif
 #if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
     flushes();
 #endif
-    MPI_Request request;
-    BIG(Irecv, 0, 0, in, ROOM, MPI_INT, peer, TAG + 1, WORLD, &request);
-    CALL(Cancel, &request);
-    CALL(Wait, &request, &status);
+    empty_requests();
     book("MPI_Wtime", 1, 0, 0);
     CHECK(MPI_Wtime() >= 0);
     save_books(1 - peer);

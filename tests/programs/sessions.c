@@ -19,6 +19,18 @@ int main(void) {
     book_received(1 - rank, 3 * INT);
     MOVE(Allreduce, INT, INT, MPI_IN_PLACE, values, 1, MPI_INT, MPI_SUM, comm);
 
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+    static char attached[1 << 12];
+    void *detached;
+    int size;
+    MPI_Request request;
+    MPI_Session_attach_buffer(session, attached, sizeof attached);
+    CALL(Session_flush_buffer, session);
+    CALL(Session_iflush_buffer, session, &request);
+    CALL(Wait, &request, MPI_STATUS_IGNORE);
+    CALL(Session_detach_buffer, session, &detached, &size);
+#endif
+
     CALL(Comm_free, &comm);
     MPI_Group_free(&reversed);
     MPI_Group_free(&world);
