@@ -80,7 +80,14 @@ impl App {
 
     pub fn request(&self) -> Request {
         let frame = self.playback.as_ref().map_or(0, Playback::frame);
-        Request { job: self.job.clone(), interval: self.interval, paused: self.paused, frame }
+        let details = self.tab.needs_details() && self.slots[self.tab as usize].rates;
+        Request {
+            job: self.job.clone(),
+            interval: self.interval,
+            paused: self.paused,
+            details,
+            frame,
+        }
     }
 
     pub fn set_reading(&mut self, reading: Reading) {
@@ -118,7 +125,9 @@ impl App {
     pub fn view(&mut self) -> Option<(&mut dyn Pane, Context<'_>)> {
         let slot = &mut self.slots[self.tab as usize];
         let only = self.only.filter(|_| self.tab.can_narrow());
-        let context = Context::new(self.reading.as_ref()?, self.theme, only, slot.rates)?;
+        let reading = self.reading.as_ref()?;
+        let has_rates = !self.tab.needs_details() || reading.shown.as_ref()?.has_details;
+        let context = Context::new(reading, self.theme, only, slot.rates && has_rates)?;
         if !std::mem::replace(&mut slot.is_current, true) {
             slot.pane.update(&context);
         }

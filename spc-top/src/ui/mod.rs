@@ -41,6 +41,7 @@ use crate::source::Source;
 const TICK_MS: u8 = 50;
 /// An answer that comes this soon is waited for, so that no outdated screen is drawn before it.
 const ANSWER: Duration = Duration::from_millis(25);
+const FIRST_ANSWER: Duration = Duration::from_millis(100);
 
 pub struct Options {
     pub interval: Duration,
@@ -85,7 +86,7 @@ pub fn run(mut source: Source, options: Options) -> Result<()> {
 }
 
 fn show(app: &mut App, feed: &mut Feed, terminal: &mut Terminal) -> Result<()> {
-    let (mut ticked, mut patience, mut changed) = (Instant::now(), ANSWER, true);
+    let (mut ticked, mut patience, mut changed) = (Instant::now(), FIRST_ANSWER, true);
     while !terminal.has_ended() {
         while let Some(message) = feed.receive(std::mem::take(&mut patience))? {
             match message {

@@ -36,7 +36,7 @@ impl Reader for Live {
             self.read_at = Some(now);
             self.reading.error = source
                 .jobs()
-                .map(|jobs| self.add(jobs, now))
+                .map(|jobs| self.add(jobs, request.details, now))
                 .err()
                 .map(|error| format!("{error:#}"));
             self.reading.nodes = source.nodes();
@@ -70,14 +70,14 @@ impl Live {
         }
     }
 
-    fn add(&mut self, jobs: Vec<Snapshot>, now: Instant) {
+    fn add(&mut self, jobs: Vec<Snapshot>, details: bool, now: Instant) {
         let earlier = self.reading.totals();
         let times = Snapshot::group(jobs.iter().flat_map(Snapshot::ranks).map(|it| times_of(it)));
         while self.marks.get(1).is_some_and(|(at, _)| now - *at >= RECENT) {
             self.marks.pop_front();
         }
         let jobs = jobs.into_iter().map(|totals| {
-            let mut job = Job::new(totals, &earlier);
+            let mut job = Job::new(totals, &earlier, details);
             if job.interval.is_some() {
                 job.recent_efficiency = self.recent_efficiency(&job.totals, &times);
             }
@@ -143,7 +143,7 @@ mod tests {
                 let mpi_ns = second.min(17) * SECOND_NS;
                 rank.elapsed(second * SECOND_NS).calls("MPI_Recv", 1, 1, mpi_ns, 0)
             });
-            live.add(vec![job], start + Duration::from_secs(second));
+            live.add(vec![job], false, start + Duration::from_secs(second));
         }
         let recent = live.reading.jobs[0].recent_efficiency.as_ref().unwrap();
         assert_eq!((recent.elapsed_ns, recent.parallel), (5 * SECOND_NS, 0.6));

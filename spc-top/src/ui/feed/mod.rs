@@ -19,6 +19,8 @@ pub struct Request {
     /// Between readings of a live source.
     pub interval: Duration,
     pub paused: bool,
+    /// The rates of call sites and histograms.
+    pub details: bool,
     /// Of a recording.
     pub frame: usize,
 }

@@ -54,7 +54,7 @@ impl Replay {
             Some(before) => source.jobs_at(before)?,
         };
         let jobs = source.jobs_at(frame)?.into_iter();
-        self.reading.jobs = jobs.map(|job| Arc::new(Job::new(job, &earlier))).collect();
+        self.reading.jobs = jobs.map(|job| Arc::new(Job::new(job, &earlier, true))).collect();
         Ok(())
     }
 

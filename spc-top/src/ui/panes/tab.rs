@@ -120,6 +120,11 @@ impl Tab {
         matches!(self, Self::Ranks | Self::Grid | Self::Nodes | Self::Rank)
     }
 
+    /// Whether it shows the call sites or histograms of its figures.
+    pub fn needs_details(self) -> bool {
+        matches!(self, Self::Sites | Self::Histograms)
+    }
+
     /// Whether it can show one rank's figures in place of the job's.
     pub fn can_narrow(self) -> bool {
         use Tab::*;

@@ -43,7 +43,7 @@ pub fn deadlock() -> Reading {
             }
         })
     };
-    let mut job = Job::new(at(10), &[at(9)]);
+    let mut job = Job::new(at(10), &[at(9)], false);
     (job.diagnosis.verdict, job.diagnosis.culprits) = (Verdict::Deadlock, vec![0, 1]);
     let job = Arc::new(job);
     Reading { jobs: vec![job.clone()], shown: Some(job), ..Reading::default() }

@@ -55,6 +55,17 @@ fn tables_switch_between_totals_rates_and_one_rank() {
 }
 
 #[test]
+fn a_large_job_has_rates_of_call_sites_once_they_are_asked_for() {
+    let history = jobs::halo_history(1100, 2);
+    let mut session = Session::new(reading(&history));
+    session.press("Ft").shows("Functions · last 1.00 s").shows(" 110k ");
+    assert!(session.press("St").shows("Call sites · whole run").app.request().details);
+    let shown = Some(Arc::new(Job::new(history[1].clone(), &history[..1], true)));
+    session.app.set_reading(Reading { shown, ..Reading::default() });
+    session.shows("Call sites · last 1.00 s").shows(" 110k ");
+}
+
+#[test]
 fn enter_leads_to_histograms_and_timelines() {
     let mut session = Session::new(jobs::halo(4));
     session.press("F\n").shows("p50 <= 8 B").press("\x1b").shows("Functions ·");
@@ -76,7 +87,7 @@ fn a_running_job_stays_on_screen_until_another_is_chosen() {
         let job = sample::job(1, |_, rank| {
             rank.state(state).identity(|it| (it.tag, it.job_key) = (tag.into(), tag.into()))
         });
-        Arc::new(Job::new(job, &[]))
+        Arc::new(Job::new(job, &[], false))
     };
     let mut reading = Reading { jobs: vec![job("old", State::Running)], ..Reading::default() };
     assert!(reading.show(None));

@@ -34,7 +34,7 @@ fn reading(history: &[Snapshot]) -> Reading {
     }
     let (last, earlier) = history.split_last().unwrap();
     let earlier = &earlier[earlier.len().saturating_sub(1)..];
-    let mut job = Job::new(last.clone(), earlier);
+    let mut job = Job::new(last.clone(), earlier, false);
     // The diagnosis has tests of its own, and its wording must not move these screens.
     job.diagnosis.headline = "The headline.".into();
     reading.jobs.push(Arc::new(job));
