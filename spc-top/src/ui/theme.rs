@@ -17,6 +17,8 @@ pub const WARNING: Style = Style::new().fg(Color::Indexed(166));
 pub const BAD: Style = Style::new().fg(Color::Indexed(196)).bold();
 /// White on blue, by way of reverse video so that it survives the loss of its colours.
 pub const SELECTED: Style = badge(25);
+/// Unlike any colour of a heat map.
+pub const MAP_CURSOR: Style = badge(162).bold();
 pub const GOOD_BADGE: Style = badge(29).bold();
 pub const WARNING_BADGE: Style = badge(166).bold();
 pub const BAD_BADGE: Style = badge(160).bold();

@@ -5,11 +5,12 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
+use spc_layout::snapshot::{ProcessKind, Snapshot};
 
-use crate::export;
 use crate::model::efficiency::Efficiency;
 use crate::model::matrix::world_size;
 use crate::model::metric::{Metric, Scale};
+use crate::model::sites::file_name;
 use crate::text::{self, percent};
 use crate::ui::app::App;
 use crate::ui::context::{Context, metric_text};
@@ -59,11 +60,25 @@ fn draw_title(app: &App, area: Rect, buffer: &mut Buffer) {
     let jobs = app.reading.as_ref().map_or(0, |reading| reading.jobs.len());
     let mode = if jobs > 1 { format!(" 1 of {jobs} jobs ·{mode}") } else { mode };
     let job = app.reading.as_ref().and_then(|reading| reading.shown.as_ref());
-    let title = job.map_or(app.source_name.clone(), |job| export::text::title(&job.totals));
+    let title = job.map_or(app.source_name.clone(), |job| title(&job.totals));
     put(" spc ", theme::SELECTED.bold(), area, buffer);
     let room = usize::from(area.width).saturating_sub(6 + text::width(&mode));
     put(&title, theme::STRONG, columns(area, 6, room), buffer);
     put_right(&mode, style, area, buffer);
+}
+
+/// The hosts come last, since a narrow screen cuts the end.
+fn title(job: &Snapshot) -> String {
+    let (identity, ranks) = (job.identity(), job.ranks());
+    let size = match identity.kind {
+        ProcessKind::Plain => "no MPI".into(),
+        _ => text::counted(world_size(job) as usize, "rank"),
+    };
+    let elapsed = ranks.iter().filter_map(|rank| rank.elapsed_ns).max().map(text::duration);
+    let hosts = text::hosts(ranks.iter().map(|rank| rank.identity.host.as_str()));
+    let parts = [file_name(&identity.command), &elapsed.unwrap_or_default(), &size, &hosts];
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    format!("{}: {}", identity.tag, parts.join(" · "))
 }
 
 /// What is missing from the picture.

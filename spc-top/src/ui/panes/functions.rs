@@ -50,6 +50,7 @@ pub fn sheet(rows: &[FunctionTotal], context: &Context) -> Sheet {
     Sheet::of(rows, |row| row.name.clone())
         .column("Function", 0, |row| Cell::text(&row.name))
         .column("Of run", 0, |row| row.ns.and_then(|ns| share(ns.sum)).map(Cell::share))
+        .relative()
         .column("History", 5, |row| Cell::trend(Metric::Function(row.name.clone()), context.only))
         .column(context.title("Calls"), 0, |row| context.count(row.calls.sum))
         .spread(context, |row| row.ns)

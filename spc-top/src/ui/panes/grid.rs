@@ -83,7 +83,11 @@ impl Grid {
     fn draw_cell(&self, cell: usize, heat: Heat, context: &Context, buffer: &mut Buffer) {
         let Shape { width, height, cells_across, .. } = self.shape;
         let area = rows(self.cells, cell / cells_across * height, height - usize::from(height > 1));
-        let area = columns(area, cell % cells_across * width, width - usize::from(width > 2));
+        let area = columns(
+            area,
+            cell % cells_across * width,
+            width - usize::from(width > 4 || height > 1),
+        );
         let (rank, value) = self.delegate(self.ranks_of(cell, context), context);
         let mark = match context.totals.rank(rank).map(|rank| rank.state) {
             None => Some(("?", theme::FAINT)),

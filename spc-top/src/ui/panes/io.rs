@@ -31,6 +31,7 @@ impl Pane for Calls {
         let sheet = Sheet::of(&rows, |row| row.name.clone())
             .column("Call", 0, |row| Cell::text(&row.name))
             .column("Of run", 0, |row| share(row.ns?).map(Cell::share))
+            .relative()
             .column(context.title("Calls"), 0, |row| context.count(row.calls))
             .column(context.title("Bytes"), 0, |row| context.bytes(row.bytes))
             .column(context.title("Time"), 1, |row| row.ns.map(|ns| context.time(ns)))

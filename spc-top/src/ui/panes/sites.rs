@@ -37,6 +37,7 @@ impl Pane for Sites {
             .column("Function", 0, |row| Cell::text(row.function))
             .column("Caller", 4, |row| row.place.caller.map(Cell::text))
             .column("Of run", 0, |row| share(row.ns.sum).map(Cell::share))
+            .relative()
             .column(context.title("Calls"), 0, |row| context.count(row.calls))
             .spread(context, |row| Some(row.ns))
             .column(context.title("Sent"), 3, |row| context.bytes(row.bytes_sent))

@@ -47,7 +47,7 @@ pub fn sparkline(
 
 /// A labelled bar for each bin, with its count and its share of all.
 pub fn bars(bins: &[(String, u64)], area: Rect, buffer: &mut Buffer) {
-    const FIGURES: usize = 14;
+    const FIGURES: usize = 15;
     let label_width = bins.iter().map(|(label, _)| text::width(label)).max().unwrap_or(0);
     let most = bins.iter().map(|bin| bin.1).max().unwrap_or(0).max(1) as f64;
     let all = total(bins.iter().map(|bin| bin.1)).max(1) as f64;
@@ -55,7 +55,7 @@ pub fn bars(bins: &[(String, u64)], area: Rect, buffer: &mut Buffer) {
         let (row, count) = (rows(area, row, 1), count as f64);
         let style = if count == 0.0 { theme::FAINT } else { theme::PLAIN };
         put_right(label, style, columns(row, 0, label_width), buffer);
-        let figures = format!(" {:>5} {:>6}", text::count(count), text::percent(count / all));
+        let figures = format!("  {:>5} {:>6}", text::count(count), text::percent(count / all));
         put(&figures, style, columns(row, label_width, FIGURES), buffer);
         let bar = columns(row, label_width + FIGURES, usize::MAX);
         let length = (count / most * f64::from(bar.width)).ceil() as usize;

@@ -76,10 +76,10 @@ pub fn centered(label: &str, style: Style, area: Rect, buffer: &mut Buffer) {
 pub fn cursor(area: Rect, buffer: &mut Buffer) {
     let (row, width) = (rows(area, usize::from(area.height.saturating_sub(1)) / 2, 1), area.width);
     if width < 2 {
-        return put("+", theme::SELECTED, row, buffer);
+        return put("+", theme::MAP_CURSOR, row, buffer);
     }
-    put("[", theme::SELECTED, row, buffer);
-    put("]", theme::SELECTED, columns(row, usize::from(width) - 1, 1), buffer);
+    put("[", theme::MAP_CURSOR, row, buffer);
+    put("]", theme::MAP_CURSOR, columns(row, usize::from(width) - 1, 1), buffer);
 }
 
 /// `rank 3` or `ranks 3-5`.

@@ -33,6 +33,7 @@ pub fn fact(label: &str, value: impl AsRef<str>) -> [Span<'static>; 3] {
 
 /// Writes on the area's first row, and marks text that had to be cut.
 pub fn put(content: &str, style: Style, area: Rect, buffer: &mut Buffer) {
+    let style = Style::reset().patch(style);
     Span::styled(text::fit(content, area.width.into()), style).render(area, buffer);
 }
 

@@ -74,6 +74,19 @@ impl<Row> Builder<'_, Row> {
             .column("At rank", 3, slowest)
     }
 
+    /// Draws the last column's bars against its largest share, for shares that are all small.
+    pub fn relative(mut self) -> Self {
+        let cells = self.sheet.columns.last_mut().into_iter().flat_map(|it| &mut it.cells);
+        let shares = cells.filter_map(|cell| match &mut cell.value {
+            Value::Share(share) => Some(share),
+            _ => None,
+        });
+        let shares: Vec<_> = shares.collect();
+        let largest = shares.iter().fold(f64::MIN_POSITIVE, |most, share| most.max(**share));
+        shares.into_iter().for_each(|share| *share /= largest);
+        self
+    }
+
     /// Keeps the last column from moving its neighbours as its values come and go.
     pub fn steady(mut self, width: usize) -> Self {
         if let Some(column) = self.sheet.columns.last_mut().filter(|it| it.full_width > 0) {
