@@ -34,7 +34,7 @@ pub fn usage(job: &Snapshot) -> Vec<Usage> {
         }
     }
     let algorithms = counters::totals(job).into_iter().filter_map(|total| {
-        let (function, algorithm) = split(&total.spec.name)?;
+        let (function, algorithm) = catalog::algorithm(&total.spec.name)?;
         Some(Usage {
             function,
             algorithm: Some((algorithm, total.spec.clone())),
@@ -46,15 +46,4 @@ pub fn usage(job: &Snapshot) -> Vec<Usage> {
         calls.into_values().chain(algorithms).filter(|row| row.count > 0).collect();
     rows.sort_by_cached_key(|row| (row.function.clone(), row.algorithm.is_some(), !row.count));
     rows
-}
-
-/// `OMPI_SPC_BASE_BCAST_SPLIT_BINTREE` as `MPI_Bcast` and `split bintree`.
-fn split(counter: &str) -> Option<(String, String)> {
-    let name = counter.strip_prefix(catalog::ALGORITHM_PREFIX)?;
-    let splits = catalog::CALLS
-        .iter()
-        .filter_map(|call| Some((call, name.strip_prefix(call)?.strip_prefix('_')?)));
-    let (call, algorithm) = splits.max_by_key(|(call, _)| call.len())?;
-    let function = format!("MPI_{}{}", &call[..1], call[1..].to_lowercase());
-    Some((function, algorithm.to_lowercase().replace('_', " ")))
 }
