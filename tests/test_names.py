@@ -21,10 +21,9 @@ def start_ring(mpi, spc, laps, gate="go"):
 
 
 def sends_by_job(spc):
-    jobs = {}
-    for rank in spc.ranks():
-        jobs.setdefault(rank["job_key"], []).append((rank["state"], calls(rank)["MPI_Send"]))
-    return list(jobs.values())
+    ids = [row.split()[0] for row in spc.top("ls").stdout.splitlines()[1:]]
+    jobs = [spc.ranks("--pick", job_id) for job_id in ids]
+    return [[(rank["state"], calls(rank)["MPI_Send"]) for rank in job] for job in jobs]
 
 
 def sends_under_the_plain_name(spc):
@@ -86,7 +85,8 @@ def test_any_tag_gives_files_in_the_directory_that_the_tag_selects(mpi, spc, tag
     spc.preload(mpi.command("ring.c", 3), env={"SPC_TAG": tag, "SPC_KEEP": 1})
     descriptors = list(spc.dir.glob("*.xml"))
     assert [ElementTree.parse(path).getroot().tag for path in descriptors] == ["SPC"] * 2
-    assert spc.top("get", "OMPI_SPC_SEND", tag).stdout == "6\n"
+    # A source with a slash is a path, so such a tag goes by its cleaned form.
+    assert spc.top("get", "OMPI_SPC_SEND", tag.replace("/", "_")).stdout == "6\n"
 
 
 def test_a_missing_directory_costs_one_warning(mpi, spc):

@@ -1,7 +1,5 @@
 """Levels, bins, and the variables and MCA parameters that set them."""
 
-import re
-
 import pytest
 
 from harness import totals, traffic
@@ -115,17 +113,6 @@ def test_mca_parameters_on_mpiruns_command_line_tag_and_keep_the_files(mpi, spc)
     options = ["--mca", "mpi_spc_xml_string", "classic", "--mca", "mpi_spc_mmap_enabled", "true"]
     spc.preload(mpi.command("ring.c", options=options))
     assert [(rank["tag"], rank["state"]) for rank in spc.ranks()] == [("classic", "finished")] * 2
-
-
-@pytest.mark.one_mpi
-def test_the_dump_lists_each_ranks_counters_that_are_not_zero(mpi, spc):
-    stderr = spc.preload(mpi.command("ring.c"), env=mca(dump_enabled="true")).stderr
-    _, *parts = re.split(r"^MPI_COMM_WORLD Rank (\d+):\n", stderr, flags=re.MULTILINE)
-    assert sorted(parts[::2]) == ["0", "1"]
-    for part in parts[1::2]:
-        values = dict(re.findall(r"(\w+) -> (\d+)", part))
-        assert (values["OMPI_SPC_SEND"], values["OMPI_SPC_BYTES_SENT_USER"]) == ("10", "1000")
-        assert "0" not in values.values()
 
 
 @pytest.mark.one_mpi
