@@ -49,13 +49,25 @@ pub fn since(thread: Option<&Thread>) -> Cell {
 
 /// The source line of the call, or of the last one.
 pub fn place(rank: &Rank, thread: Option<&Thread>) -> Cell {
-    let position = |site| Place::at(rank, site).map(|place| place.position());
+    let at = |site| Place::at(rank, site).map(position);
     let cell = thread.and_then(|thread| match (&thread.call, &thread.last_call) {
-        (Some(call), _) => position(call.site).map(Cell::text),
-        (None, last) => position(last.as_ref()?.site)
+        (Some(call), _) => at(call.site).map(Cell::text),
+        (None, last) => at(last.as_ref()?.site)
             .map(|position| Cell::text(format!("after {position}")).styled(theme::FAINT)),
     });
     cell.unwrap_or_else(nothing)
+}
+
+/// The source line or, without one, the caller and its class, which say more than an address.
+pub fn position(place: Place) -> String {
+    match place.caller.filter(|_| place.line.is_none()) {
+        None => place.position(),
+        Some(caller) => {
+            let outside_templates = caller.split('<').next().unwrap_or(caller);
+            let scope = outside_templates.rmatch_indices("::").nth(1);
+            caller[scope.map_or(0, |(at, _)| at + 2)..].into()
+        }
+    }
 }
 
 pub fn section(thread: Option<&Thread>) -> Cell {

@@ -49,6 +49,10 @@ impl<'a> Context<'a> {
         Self { only: Some(rank), totals, interval, ..*self }
     }
 
+    pub fn without_rates(&self) -> Self {
+        Self { wants_rates: false, ..self.clone() }
+    }
+
     fn rates(&self) -> Option<&Interval> {
         self.interval.as_ref().filter(|_| self.wants_rates)
     }

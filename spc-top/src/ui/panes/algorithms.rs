@@ -24,15 +24,17 @@ pub struct Algorithms {
 impl Pane for Algorithms {
     fn update(&mut self, context: &Context) {
         self.rows = algorithms::usage(context.figures());
-        let mut sheet = Sheet::of(&self.rows, name)
-            .column("Collective", 0, |row| {
-                let style = if row.algorithm.is_some() { theme::FAINT } else { theme::STRONG };
-                Cell::text(&row.function).styled(style)
-            })
-            .column("Algorithm", 0, |row| match &row.algorithm {
-                Some((algorithm, _)) => Cell::text(algorithm),
-                None => Cell::text("(all calls)").styled(theme::FAINT),
-            });
+        let is_called = |row: &Usage| {
+            self.rows.iter().any(|it| it.function == row.function && it.algorithm.is_none())
+        };
+        let mut sheet = Sheet::of(&self.rows, name).column("Collective, algorithm", 0, |row| {
+            match &row.algorithm {
+                None => Cell::text(&row.function).styled(theme::STRONG),
+                Some((algorithm, _)) if is_called(row) => Cell::text(format!("  {algorithm}")),
+                // Open MPI also runs collectives for its own purposes.
+                Some((algorithm, _)) => Cell::text(format!("{} {algorithm}", row.function)),
+            }
+        });
         for (bin, title) in BINS.into_iter().enumerate() {
             sheet = sheet.column(title, 0, |row| {
                 row.bins.as_ref().map(|(_, bins)| match context.count(bins[bin]) {

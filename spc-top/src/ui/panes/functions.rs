@@ -49,9 +49,12 @@ pub fn sheet(rows: &[FunctionTotal], context: &Context) -> Sheet {
     let per_call = |row: &FunctionTotal| row.ns?.sum.checked_div(row.calls.sum).map(Cell::time);
     Sheet::of(rows, |row| row.name.clone())
         .column("Function", 0, |row| Cell::text(&row.name))
-        .column("Of run", 0, |row| row.ns.and_then(|ns| share(ns.sum)).map(Cell::share))
+        .column("Share", 0, |row| row.ns.and_then(|ns| share(ns.sum)).map(Cell::share))
         .relative()
-        .column("History", 5, |row| Cell::trend(Metric::Function(row.name.clone()), context.only))
+        .column("History", 5, |row| match row.ns {
+            Some(_) => Cell::trend(Metric::Function(row.name.clone()), context.only),
+            None => Cell::text(""),
+        })
         .column(context.title("Calls"), 0, |row| context.count(row.calls.sum))
         .spread(context, |row| row.ns)
         .column("Per call", 4, per_call)

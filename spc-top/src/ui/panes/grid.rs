@@ -149,7 +149,7 @@ impl Pane for Grid {
 
     fn draw(&mut self, context: &Context, area: Rect, buffer: &mut Buffer) {
         let ranks = world_size(&context.totals) as usize;
-        let (area, footer) = split_off_bottom(area, 2);
+        let (whole, (area, _)) = (area, split_off_bottom(area, 2));
         let margin = ranks.to_string().len();
         self.cells = columns(area, margin + 1, usize::MAX);
         self.shape = Shape::fitting(ranks, self.cells);
@@ -162,6 +162,8 @@ impl Pane for Grid {
                 put_right(&first, theme::FAINT, columns(row, 0, margin), buffer);
             }
         }
+        let grid_rows = ranks.div_ceil(self.shape.cell_ranks * self.shape.cells_across);
+        let footer = rows(whole, grid_rows * self.shape.height, 2);
         self.describe_cursor(context).render(footer, buffer);
         let shared = match self.shape.cell_ranks {
             1 => String::new(),

@@ -30,7 +30,7 @@ impl Pane for Calls {
             |row: &Io| Some(Cell::quantity(&Unit::Bytes, row.bytes.checked_div(row.calls)? as f64));
         let sheet = Sheet::of(&rows, |row| row.name.clone())
             .column("Call", 0, |row| Cell::text(&row.name))
-            .column("Of run", 0, |row| share(row.ns?).map(Cell::share))
+            .column("Share", 0, |row| share(row.ns?).map(Cell::share))
             .relative()
             .column(context.title("Calls"), 0, |row| context.count(row.calls))
             .column(context.title("Bytes"), 0, |row| context.bytes(row.bytes))

@@ -8,6 +8,7 @@ mod histograms;
 mod io;
 mod jobs;
 pub mod nodes;
+mod overview;
 mod peers;
 mod rank;
 mod ranks;

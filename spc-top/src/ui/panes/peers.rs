@@ -21,6 +21,7 @@ use crate::ui::widgets::{
 
 /// Of the list of pairs.
 const LIST_COLUMNS: usize = 30;
+const LEAST_LIST_ROWS: u16 = 16;
 const MOST_PAIRS: usize = 100;
 
 #[derive(Default)]
@@ -164,7 +165,7 @@ impl Pane for Peers {
         if context.totals.identity().level.is_none() {
             return notice(context.why_untimed().unwrap_or_default(), area, buffer);
         }
-        let (area, footer) = split_off_bottom(area, 2);
+        let (whole, (area, _)) = (area, split_off_bottom(area, 2));
         let (senders, receivers) = self.window(context);
         let margin = senders.end.to_string().len() + 1;
         let map = columns(area, 0, usize::from(area.width).saturating_sub(LIST_COLUMNS + 2));
@@ -182,6 +183,8 @@ impl Pane for Peers {
 
         let heat = self.draw_cells(&matrix, map, context, buffer);
         let used = margin + self.cell_size.0 * matrix.columns + 2;
+        let map_rows = (1 + cell_height * matrix.rows).max(area.height.min(LEAST_LIST_ROWS).into());
+        let (area, footer) = (rows(area, 0, map_rows), rows(whole, map_rows, 2));
         self.pairs.draw_plain("No messages.", context, columns(area, used, usize::MAX), buffer);
         self.describe_cursor(&matrix, context).unwrap_or_default().render(footer, buffer);
         let mut legend =

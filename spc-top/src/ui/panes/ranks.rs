@@ -4,16 +4,18 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use spc_layout::snapshot::Rank;
 
+use super::overview::Overview;
 use super::{Action, Hint, Pane, Subject};
 use crate::model::metric::Metric;
 use crate::ui::activity::{self, main_thread};
 use crate::ui::context::Context;
 use crate::ui::theme;
-use crate::ui::widgets::{Cell, Sheet, Table};
+use crate::ui::widgets::{Cell, Sheet, Table, rows};
 
 #[derive(Default)]
 pub struct Ranks {
     table: Table,
+    overview: Overview,
 }
 
 impl Pane for Ranks {
@@ -61,6 +63,7 @@ impl Pane for Ranks {
             .column(context.title("I/O"), 8, metric(Metric::IoBytes))
             .column("Pid", 8, |rank| rank.identity.pid.map(Cell::exact));
         self.table.fill(sheet.build());
+        self.overview.outdate();
     }
 
     fn caption(&self, context: &Context) -> String {
@@ -68,7 +71,9 @@ impl Pane for Ranks {
     }
 
     fn draw(&mut self, context: &Context, area: Rect, buffer: &mut Buffer) {
-        self.table.draw("", context, area, buffer);
+        let needed = context.totals.ranks().len().max(3) + 2;
+        self.table.draw("", context, rows(area, 0, needed), buffer);
+        self.overview.draw(context, rows(area, needed, usize::MAX), buffer);
     }
 
     fn opened(&self) -> Option<Action> {

@@ -40,7 +40,7 @@ impl Pane for Sections {
         };
         let sheet = Sheet::of(&self.rows, |row| row.sum.name.clone())
             .column("Section", 0, |row| Cell::text(&row.sum.name))
-            .column("Of run", 0, |row| share(row.sum.ns).map(Cell::share))
+            .column("Share", 0, |row| share(row.sum.ns).map(Cell::share))
             .column("History", 5, |row| {
                 Cell::trend(Metric::Section(row.sum.name.clone()), context.only)
             })

@@ -9,6 +9,7 @@ use super::{Action, Hint, Pane, Subject};
 use crate::model::sites::{self, Place, SiteTotal};
 use crate::model::{destinations, matrix};
 use crate::text;
+use crate::ui::activity;
 use crate::ui::context::Context;
 use crate::ui::widgets::{self, Cell, Sheet, Table, fact, heading, rows, split_off_bottom};
 
@@ -31,19 +32,7 @@ struct Detail {
 impl Pane for Sites {
     fn update(&mut self, context: &Context) {
         let rows = sites::totals(context.figures());
-        let share = context.share_of_time();
-        let sheet = Sheet::of(&rows, |row| format!("{} {}", row.function, position(row.place)))
-            .column("Site", 0, |row| Cell::text(row.place.position()))
-            .column("Function", 0, |row| Cell::text(row.function))
-            .column("Caller", 4, |row| row.place.caller.map(Cell::text))
-            .column("Of run", 0, |row| share(row.ns.sum).map(Cell::share))
-            .relative()
-            .column(context.title("Calls"), 0, |row| context.count(row.calls))
-            .spread(context, |row| Some(row.ns))
-            .column(context.title("Sent"), 3, |row| context.bytes(row.bytes_sent))
-            .column(context.title("Received"), 5, |row| context.bytes(row.bytes_received))
-            .column("Ranks", 5, |row| Cell::exact(row.ranks.len() as u32));
-        self.table.fill(sheet.build());
+        self.table.fill(sheet(&rows, context));
         self.details = rows.iter().map(detail).collect();
     }
 
@@ -80,6 +69,22 @@ impl Pane for Sites {
     }
 }
 
+pub fn sheet(rows: &[SiteTotal], context: &Context) -> Sheet {
+    let share = context.share_of_time();
+    Sheet::of(rows, |row| format!("{} {}", row.function, position(row.place)))
+        .column("Site", 0, |row| Cell::text(activity::position(row.place)))
+        .column("Function", 0, |row| Cell::text(row.function))
+        .column("Caller", 4, |row| Cell::text(row.place.line.and(row.place.caller).unwrap_or("")))
+        .column("Share", 0, |row| share(row.ns.sum).map(Cell::share))
+        .relative()
+        .column(context.title("Calls"), 0, |row| context.count(row.calls))
+        .spread(context, |row| Some(row.ns))
+        .column(context.title("Sent"), 3, |row| context.bytes(row.bytes_sent))
+        .column(context.title("Received"), 5, |row| context.bytes(row.bytes_received))
+        .column("Ranks", 5, |row| Cell::exact(row.ranks.len() as u32))
+        .build()
+}
+
 fn detail(row: &SiteTotal) -> Detail {
     Detail {
         function: row.function.clone(),
@@ -108,12 +113,12 @@ fn sent_to(detail: &Detail, context: &Context) -> Line<'static> {
         .take(MOST_DESTINATIONS)
         .map(|&(peer, traffic)| {
             let peer = peer.map_or("others".into(), |peer| format!("rank {peer}"));
-            format!("{peer} {}", context.title(&context.bytes(traffic.bytes).text))
+            format!("{} to {peer}", context.title(&context.bytes(traffic.bytes).text))
         })
         .collect();
     if let Some(rest @ [_, ..]) = found.get(MOST_DESTINATIONS..) {
         let bytes = context.bytes(matrix::sum(rest.iter().map(|it| it.1)).bytes);
-        parts.push(format!("{} more {}", rest.len(), context.title(&bytes.text)));
+        parts.push(format!("{} to {} more", context.title(&bytes.text), rest.len()));
     }
-    Line::from_iter(fact("To", parts.join(", ")))
+    Line::from_iter(fact("Sent", parts.join(", ")))
 }

@@ -88,7 +88,7 @@ impl Pane for Timeline {
     }
 
     fn draw(&mut self, context: &Context, area: Rect, buffer: &mut Buffer) {
-        let (area, footer) = split_off_bottom(area, 3);
+        let (whole, (area, _)) = (area, split_off_bottom(area, 3));
         let highest = context.totals.ranks().last().map_or(0, |rank| rank.identity.rank);
         let margin = highest.to_string().len();
         self.cells = columns(area, margin + 1, usize::MAX);
@@ -121,8 +121,8 @@ impl Pane for Timeline {
                 }
             }
         }
-        let axis = Rect { y: area.y + (self.bands.len() * height) as u16, height: 1, ..self.cells };
-        self.draw_axis(context, axis.intersection(area.union(footer)), buffer);
+        let footer = rows(whole, self.bands.len() * height, 3);
+        self.draw_axis(context, columns(footer, margin + 1, usize::MAX), buffer);
 
         let text = |value| metric_text(&self.metric, value, true);
         let (first, last) = self.bands[self.row];

@@ -15,7 +15,11 @@ use crate::ui::reading::{Job, Reading};
 /// The ranks in the table, from the top.
 fn listed(session: &mut Session) -> Vec<u32> {
     let screen = session.screen();
-    screen.lines().filter_map(|line| line.split_whitespace().next()?.parse().ok()).collect()
+    screen
+        .lines()
+        .filter(|line| line.contains(" running "))
+        .filter_map(|line| line.split_whitespace().next()?.parse().ok())
+        .collect()
 }
 
 #[test]
@@ -68,7 +72,7 @@ fn a_large_job_has_rates_of_call_sites_once_they_are_asked_for() {
 #[test]
 fn enter_leads_to_histograms_and_timelines() {
     let mut session = Session::new(jobs::halo(4));
-    session.press("F\n").shows("p50 <= 8 B").press("\x1b").shows("Functions ·");
+    session.press("F\n").shows("p50 <= 8 B").press("\x1b").shows("1/3");
     session.press("C/bytes\n\n").shows("OMPI_SPC_BYTES_SENT_USER by rank").shows("400 KiB/s");
 }
 

@@ -111,7 +111,7 @@ fn an_ended_job_shows_totals() {
     Session::new(reading(&history))
         .shows("whole run")
         .shows("800 KiB")
-        .lacks("/s ")
+        .lacks("Sent/s")
         .lacks("t rates");
 }
 

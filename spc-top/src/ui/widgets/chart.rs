@@ -21,7 +21,7 @@ pub fn gauge(share: f64, area: Rect, buffer: &mut Buffer) {
     put(&"■".repeat(filled), theme::ACCENT, area, buffer);
 }
 
-/// The recent past of one rank, or of the mean over ranks, with the present on the right. Shares
+/// The recent past of one rank, or of the mean over ranks, the oldest first. Shares
 /// are drawn out of 100%, and anything else out of its highest value.
 pub fn sparkline(
     context: &Context,
@@ -37,7 +37,7 @@ pub fn sparkline(
     let values: Vec<_> = values.collect();
     let least_top = if metric.scale() == Scale::Share { 1.0 } else { f64::MIN_POSITIVE };
     let top = values.iter().flatten().fold(least_top, |top, value| value.max(top));
-    for (column, value) in area.columns().rev().zip(values) {
+    for (column, value) in area.columns().zip(values.into_iter().rev()) {
         let Some(value) = value else { continue };
         let level = LEVELS[(value / top * (LEVELS.len() - 1) as f64).round() as usize];
         let style = if value > 0.0 { theme::ACCENT } else { theme::FAINT };
