@@ -11,10 +11,8 @@ use crate::ui::panes::Hint;
 use crate::ui::theme;
 use crate::ui::widgets::{chart, columns, put, split_off_bottom};
 
-/// Returns the rest of the area.
-pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Rect {
-    let (area, row) = split_off_bottom(area, 1);
-    draw_keys(app, row, buffer);
+/// The rows above the keys. Returns the rest of the area.
+pub fn draw_status(app: &mut App, area: Rect, buffer: &mut Buffer) -> Rect {
     let (area, row) = split_off_bottom(area, app.playback.is_some().into());
     draw_playback(app, row, buffer);
     let error = app.reading.as_ref().and_then(|reading| reading.error.as_ref());
@@ -26,7 +24,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Rect {
     area
 }
 
-fn draw_keys(app: &mut App, area: Rect, buffer: &mut Buffer) {
+pub fn draw_keys(app: &mut App, area: Rect, buffer: &mut Buffer) {
     if app.is_typing_filter {
         let table = app.view().and_then(|(pane, _)| pane.table());
         let typed = format!("/{}_", table.map_or("", |table| table.filter()));

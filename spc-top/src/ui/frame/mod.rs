@@ -10,17 +10,20 @@ use ratatui::layout::Rect;
 use super::app::App;
 use super::panes::nodes;
 use super::theme;
-use super::widgets::{columns, heading, notice, put, put_right, rows};
+use super::widgets::{columns, heading, notice, put, put_right, rows, split_off_bottom};
 
 pub fn draw(app: &mut App, buffer: &mut Buffer) {
     app.buttons.clear();
     let area = header::draw(app, buffer.area, buffer);
-    let area = footer::draw(app, area, buffer);
+    let (area, keys) = split_off_bottom(area, 1);
+    let area = footer::draw_status(app, area, buffer);
     if let Some(help) = &mut app.help {
         help.draw(heading("Help", area, buffer), buffer);
     } else if !draw_pane(app, area, buffer) {
         draw_absence(app, heading("", area, buffer), buffer);
     }
+    // A pane's keys may depend on how it was laid out.
+    footer::draw_keys(app, keys, buffer);
     app.theme.restrict(buffer);
 }
 

@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 use spc_layout::snapshot::State;
 
-use super::{Action, Hint, Pane, Subject, next_metric};
+use super::{Action, Hint, Pane, Subject, next_metric, prefer_measured};
 use crate::model::matrix::world_size;
 use crate::model::metric::{self, Metric};
 use crate::ui::activity::{self, main_thread};
@@ -136,6 +136,7 @@ impl Grid {
 
 impl Pane for Grid {
     fn update(&mut self, context: &Context) {
+        prefer_measured(&mut self.metric, context);
         let value = |rank| self.metric.of(rank, context.seconds());
         let ranks = context.figures().ranks().iter();
         self.values = ranks.filter_map(|rank| Some((rank.identity.rank, value(rank)?))).collect();
@@ -179,7 +180,7 @@ impl Pane for Grid {
         let before = self.cursor / cell_ranks;
         let cell = match input {
             Input::Char('m' | 'n') => {
-                self.metric = next_metric(&context.reading.trend.metrics(), &self.metric, input);
+                self.metric = next_metric(&self.metric, input, context);
                 self.update(context);
                 return None;
             }

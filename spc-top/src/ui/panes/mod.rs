@@ -93,9 +93,25 @@ impl Subject {
     }
 }
 
-/// `m` and `n` go through a list of metrics, and round.
-fn next_metric(metrics: &[Metric], current: &Metric, input: Input) -> Metric {
-    let at = metrics.iter().position(|metric| metric == current).unwrap_or(0);
-    let step = if input == Input::Char('m') { 1 } else { metrics.len() - 1 };
-    metrics[(at + step) % metrics.len()].clone()
+/// `m` and `n` go through the metrics that the job measures, and round.
+fn next_metric(current: &Metric, input: Input, context: &Context) -> Metric {
+    let mut metrics = measured(context);
+    if input != Input::Char('m') {
+        metrics.reverse();
+    }
+    let after = metrics.iter().skip_while(|metric| *metric != current).nth(1);
+    after.or(metrics.first()).unwrap_or(current).clone()
+}
+
+/// A heat map starts with the MPI share, unless the job has no times.
+fn prefer_measured(metric: &mut Metric, context: &Context) {
+    if *metric == Metric::MpiShare && context.why_untimed().is_some() {
+        *metric = measured(context).into_iter().next().unwrap_or_default();
+    }
+}
+
+fn measured(context: &Context) -> Vec<Metric> {
+    let mut metrics = context.reading.trend.metrics();
+    metrics.retain(|it| context.totals.ranks().iter().any(|rank| it.of(rank, None).is_some()));
+    metrics
 }

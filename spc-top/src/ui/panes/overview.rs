@@ -30,7 +30,8 @@ impl Overview {
         self.is_current = false;
     }
 
-    pub fn draw(&mut self, context: &Context, area: Rect, buffer: &mut Buffer) {
+    /// `selected` is the position of a rank among those seen.
+    pub fn draw(&mut self, selected: usize, context: &Context, area: Rect, buffer: &mut Buffer) {
         let height = usize::from(area.height);
         if height < LEAST_TABLE_ROWS || context.totals.ranks()[0].functions.is_empty() {
             return;
@@ -49,6 +50,7 @@ impl Overview {
         let area = if has_timeline {
             let place =
                 heading(&self.timeline.caption(context), rows(area, 0, timeline_rows - 1), buffer);
+            self.timeline.row = selected;
             self.timeline.draw(context, place, buffer);
             rows(area, timeline_rows, usize::MAX)
         } else {

@@ -28,9 +28,9 @@ impl Pane for Ranks {
         let is_stuck = !context.job.diagnosis.culprits.is_empty();
         let (wait, rate) = if is_stuck { (1, 5) } else { (5, 2) };
         let one_host = ranks.iter().all(|rank| rank.identity.host == ranks[0].identity.host);
-        let has_ended = ranks.iter().all(|rank| main_thread(rank).is_none());
+        let has_no_calls = ranks.iter().all(|rank| main_thread(rank).is_none());
         let call = |cell: fn(&Rank) -> Cell| {
-            move |rank: &&Rank| if has_ended { Cell::text("") } else { cell(rank) }
+            move |rank: &&Rank| if has_no_calls { Cell::text("") } else { cell(rank) }
         };
         let sheet = Sheet::of(&ranks, |rank| rank.identity.rank)
             .column("Rank", 0, |rank| match rank.identity.rank {
@@ -48,11 +48,15 @@ impl Pane for Ranks {
             .column("Waits", wait, call(|rank| activity::waits(main_thread(rank))))
             .steady(8)
             .column("Where", wait, call(|rank| activity::place(rank, main_thread(rank))))
+            .cut_to(16)
             .column("Section", 1, |rank| activity::section(main_thread(rank)))
-            .column("MPI", 0, |rank| {
+            .column("MPI", if is_stuck { 2 } else { 0 }, |rank| {
                 context.metric(&Metric::MpiShare, rank.identity.rank).map(Cell::share)
             })
-            .column("History", 4, |rank| Cell::trend(Metric::MpiShare, Some(rank.identity.rank)))
+            .column("History", 4, |rank| match rank.mpi_ns {
+                Some(_) => Cell::trend(Metric::MpiShare, Some(rank.identity.rank)),
+                None => Cell::text(""),
+            })
             .column(context.title("Msgs"), rate, metric(Metric::MessagesSent))
             .column(context.title("Sent"), rate, metric(Metric::BytesSent))
             .steady(8)
@@ -73,7 +77,12 @@ impl Pane for Ranks {
     fn draw(&mut self, context: &Context, area: Rect, buffer: &mut Buffer) {
         let needed = context.totals.ranks().len().max(3) + 2;
         self.table.draw("", context, rows(area, 0, needed), buffer);
-        self.overview.draw(context, rows(area, needed, usize::MAX), buffer);
+        self.overview.draw(
+            self.table.selected().unwrap_or(0),
+            context,
+            rows(area, needed, usize::MAX),
+            buffer,
+        );
     }
 
     fn opened(&self) -> Option<Action> {

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
-use super::{Action, Hint, Pane, Subject, next_metric};
+use super::{Action, Hint, Pane, Subject, next_metric, prefer_measured};
 use crate::model::metric::{self, Metric};
 use crate::model::trend::Step;
 use crate::text;
@@ -18,7 +18,7 @@ use crate::ui::widgets::{columns, notice, put, put_right, rows, span, split_off_
 #[derive(Default)]
 pub struct Timeline {
     metric: Metric,
-    row: usize,
+    pub row: usize,
     /// The time under the cursor. `None` follows the moment on screen.
     at_unix_ns: Option<u64>,
     /// As last drawn: the first and last rank of each row, and the end of each column.
@@ -60,21 +60,23 @@ impl Timeline {
     }
 
     fn draw_axis(&self, context: &Context, area: Rect, buffer: &mut Buffer) {
-        let mut free = 0;
+        let (cursor, mut free) = (self.column(context) * self.cell_size.0, 0);
         for (column, &end_unix_ns) in self.ends_unix_ns.iter().enumerate() {
             let (left, label) =
                 (column * self.cell_size.0, format!("│{}", since_start(end_unix_ns, context)));
-            if left >= free && left + text::width(&label) <= area.width.into() {
+            let end = left + text::width(&label);
+            if left >= free && end <= area.width.into() && !(left + 1..end).contains(&cursor) {
                 put(&label, theme::FAINT, columns(area, left, usize::MAX), buffer);
                 free = left + 15;
             }
         }
-        put("▲", theme::HEADING, columns(area, self.column(context) * self.cell_size.0, 1), buffer);
+        put("▲", theme::HEADING, columns(area, cursor, 1), buffer);
     }
 }
 
 impl Pane for Timeline {
     fn update(&mut self, context: &Context) {
+        prefer_measured(&mut self.metric, context);
         self.at_unix_ns.take_if(|_| context.reading.is_replay);
     }
 
@@ -142,7 +144,7 @@ impl Pane for Timeline {
         let (count, (width, height)) = (self.ends_unix_ns.len(), self.cell_size);
         let column = match input {
             Input::Char('m' | 'n') => {
-                self.metric = next_metric(&context.reading.trend.metrics(), &self.metric, input);
+                self.metric = next_metric(&self.metric, input, context);
                 return None;
             }
             Input::Enter => return Some(Action::Open(Subject::Rank(self.rank(context)?))),

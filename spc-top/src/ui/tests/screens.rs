@@ -100,6 +100,7 @@ fn what_is_not_measured_says_why() {
     let job = sample::job(2, |_, rank| rank.calls("MPI_Send", 1, 3, 5, 8).counts_only());
     let mut session = Session::new(reading(&[job]));
     session.press("F").shows("-      6    -     -    -");
+    session.press("G").shows("Messages sent by rank").press("nm").shows("Messages sent by rank");
     session.press("S").shows("  Times, call sites and current calls need SPC_LEVEL=profile.");
     Session::new(jobs::halo(2)).press("C⇲").shows("Unavailable: Open MPI").shows("--enable-spc");
 }

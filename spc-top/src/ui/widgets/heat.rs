@@ -48,9 +48,12 @@ impl Heat {
                 style
             }
         };
-        // Without colour, the shade must show beside the label.
-        if text::width(label) + 2 * usize::from(!self.theme.color) <= area.width.into() {
-            centered(label, style, area, buffer);
+        // Without colour, the shade must show beside the label, and must not touch it.
+        let margins = if self.theme.color { 0 } else { 2 };
+        match usize::from(area.width).checked_sub(text::width(label) + margins) {
+            Some(2..) if !label.is_empty() => centered(&format!(" {label} "), style, area, buffer),
+            Some(_) => centered(label, style, area, buffer),
+            None => {}
         }
     }
 

@@ -96,6 +96,14 @@ impl<Row> Builder<'_, Row> {
         self
     }
 
+    /// Lets the last column be cut to this width, rather than be left out.
+    pub fn cut_to(mut self, width: usize) -> Self {
+        if let Some(column) = self.sheet.columns.last_mut() {
+            column.least_width = column.least_width.min(width);
+        }
+        self
+    }
+
     pub fn build(self) -> Sheet {
         self.sheet
     }
