@@ -87,7 +87,7 @@ tables! {
     Threads threads: [ThreadRow; 128],
     Waits waits: [WaitRow; 764],
     Functions functions: [FunctionRow; 320],
-    Histograms histograms: [HistogramRow; 128],
+    Histograms histograms: [HistogramRow; 96],
     Peers peers: [PeerRow; 2048],
     OneSidedPeers one_sided_peers: [PeerRow; 256],
     Sites sites: [SiteRow; 1024],

@@ -14,6 +14,7 @@ const PORTABLE: &[(&str, &str)] = &[
     ("OMPI_SPC_BYTES_PUT", "Bytes written by one-sided calls"),
     ("OMPI_SPC_BYTES_GET", "Bytes read by one-sided calls"),
     ("OMPI_SPC_P2P_MESSAGE_SIZE", "Point-to-point messages sent, binned by size"),
+    ("SPC_UNSIZED_RECEIVES", "Receives booked at the size of their buffer, as MPI did not say what arrived"),
     ("SPC_POSTED_RECEIVES", "Non-blocking receives posted and not yet completed"),
     ("SPC_MAX_POSTED_RECEIVES", "The most non-blocking receives that were posted at once"),
     ("SPC_LAST_MESSAGE_SIZE", "The latest point-to-point message sent or received"),

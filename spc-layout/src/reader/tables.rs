@@ -12,9 +12,7 @@ use crate::records::{
     NONE, PeerRow, SiteRow,
 };
 use crate::segment::TableKind;
-use crate::snapshot::{
-    Communicator, Function, Histogram, Link, Module, Peer, Rules, Site, Traffic,
-};
+use crate::snapshot::{Communicator, Function, Link, Module, Peer, Rules, Site, Traffic};
 
 /// The calls in progress that count towards the totals, each with its cycles so far.
 type OpenCalls = [(CallId, u64)];
@@ -59,7 +57,7 @@ impl Tables {
         texts: &mut Texts,
     ) -> Result<Vec<Function>, Cause> {
         let histograms: HashMap<_, _> =
-            self.histograms.iter().map(|row| ((row.function, row.kind), &row.buckets)).collect();
+            self.histograms.iter().map(|row| ((row.function, row.kind), row)).collect();
         let rules = Rules::Collective {
             message_edge: header.collective_message_edge as i32,
             communicator_edge: header.collective_communicator_edge as i32,
@@ -67,8 +65,10 @@ impl Tables {
         let mut functions = Vec::with_capacity(self.functions.len());
         for row in &self.functions {
             let histogram = |kind: HistogramKind| {
-                let buckets = histograms.get(&(row.name, kind as u64));
-                buckets.map(|buckets| Histogram::from_buckets(*buckets)).unwrap_or_default()
+                histograms
+                    .get(&(row.name, kind as u64))
+                    .map(|row| row.histogram())
+                    .unwrap_or_default()
             };
             let (sizes, durations) =
                 (histogram(HistogramKind::Bytes), histogram(HistogramKind::Nanoseconds));

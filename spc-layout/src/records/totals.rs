@@ -26,7 +26,27 @@ record! {
         function: text,
         /// A [`HistogramKind`].
         kind: int,
-        buckets: int[Histogram::BUCKETS],
+        /// Bucket `k` counts the values up to `2^k` that no earlier one took, and the last the zeros.
+        buckets: int[64],
+    }
+}
+
+impl HistogramRow {
+    /// For a value below `2^62`.
+    #[inline(always)]
+    pub fn add(&self, value: u64) {
+        self.buckets[(value << 1).wrapping_sub(1).ilog2() as usize].add(1);
+    }
+}
+
+impl HistogramRow<u64> {
+    pub fn histogram(&self) -> Histogram {
+        let mut counts = [0u64; Histogram::BUCKETS];
+        for (index, &count) in self.buckets.iter().enumerate() {
+            let sum = &mut counts[((index + 1) % 64).min(Histogram::BUCKETS - 1)];
+            *sum = sum.saturating_add(count);
+        }
+        Histogram::from_buckets(&counts)
     }
 }
 

@@ -13,11 +13,9 @@ pub struct Histogram {
 impl Histogram {
     pub const BUCKETS: usize = 47;
 
-    /// The bucket of a value below `2^62`.
-    #[inline(always)]
     pub fn bucket_of(value: u64) -> usize {
-        let odd = value.wrapping_mul(4).saturating_sub(1) | 1;
-        (odd.ilog2() as usize).min(Self::BUCKETS - 1)
+        let bucket = value.checked_sub(1).map_or(0, |below| 65 - below.leading_zeros() as usize);
+        bucket.min(Self::BUCKETS - 1)
     }
 
     /// The inclusive upper edge of a bucket. The last has none.

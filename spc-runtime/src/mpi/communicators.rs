@@ -17,6 +17,7 @@ use super::args::{File, Handle};
 pub use super::groups::Peers;
 use super::library::Library;
 use super::state::Locked;
+use crate::record::account::Account;
 use crate::record::map::Map;
 use crate::record::{Route, SEGMENT};
 
@@ -54,6 +55,8 @@ pub struct Communicator {
     pub is_inter: bool,
     /// Tells it from a later one with the same handle.
     pub serial: u64,
+    /// Of the call that began a file's split read.
+    pub split_read: Option<&'static Account>,
     sequence: u64,
     /// Asked for at the first neighbourhood collective.
     neighbours: Option<Rc<[Vec<bool>; 2]>>,
@@ -69,6 +72,7 @@ impl Communicator {
             local_size,
             is_inter,
             serial: 0,
+            split_read: None,
             sequence: 0,
             neighbours: None,
             row: None,
@@ -152,6 +156,13 @@ impl Locked {
         self.known(Object::Comm(comm))
     }
 
+    /// The peer with this rank and the communicator's id, if that peer has been met before.
+    #[inline(always)]
+    pub fn met_in(&mut self, comm: Handle, rank: i32) -> Option<(Route, u64)> {
+        let communicator = self.known(Object::Comm(comm))?;
+        Some((communicator.peers.known_route(rank)?, communicator.id))
+    }
+
     /// The peer with this rank, and the object's id. `None` if the object is not known.
     #[inline(always)]
     pub fn route_in(&mut self, object: Object, rank: i32) -> Option<(Route, u64)> {
@@ -160,6 +171,7 @@ impl Locked {
         match communicator.peers.known_route(rank) {
             Some(route) => Some((route, id)),
             None => {
+                crate::sys::rarely();
                 let peers = communicator.peers.clone();
                 Some((self.route(&peers, rank), id))
             }
@@ -188,7 +200,7 @@ impl Locked {
         self.forget(object);
         self.communicators.made += 1;
         communicator.serial = self.communicators.made;
-        if communicator.id != 0 {
+        if communicator.id != 0 && crate::config::SETTINGS.level >= snapshot::Level::Profile {
             let table = SEGMENT.communicators();
             let free =
                 table.rows.iter().take(table.used.get() as usize).find(|row| row.id.get() == 0);

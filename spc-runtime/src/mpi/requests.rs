@@ -23,7 +23,7 @@ pub enum Work {
     Receive(Route),
     /// From any source.
     ReceiveAmong(Rc<Peers>),
-    /// Partitioned, so both sides have named the same size.
+    /// Of a size that is known without a status.
     ReceiveExactly(Route, u64),
     ReadFile,
     /// These two are persistent, and are booked at each start.
@@ -84,8 +84,8 @@ pub struct Moment(u64);
 pub struct Requests {
     by_handle: Map<Request>,
     made: u64,
-    /// How many have a status to be read.
-    awaited: usize,
+    /// File reads in flight. Receives are counted by their watermark's level.
+    reads: u64,
     /// MPI may give a completed request's handle to another thread before the thread that waited
     /// for it has booked it. It is kept here meanwhile, with its key and its successor's serial.
     displaced: Vec<(u64, u64, Request)>,
@@ -95,7 +95,7 @@ impl Requests {
     const MAX_DISPLACED: usize = 4096;
 
     pub const fn new() -> Self {
-        Self { by_handle: Map::new(), made: 0, awaited: 0, displaced: Vec::new() }
+        Self { by_handle: Map::new(), made: 0, reads: 0, displaced: Vec::new() }
     }
 
     #[inline(always)]
@@ -105,22 +105,22 @@ impl Requests {
 
     #[inline(always)]
     pub fn need_statuses(&self) -> bool {
-        self.awaited != 0
+        self.reads | watermark::POSTED_RECEIVES.level() != 0
     }
 
     #[inline(always)]
     fn start_awaiting(&mut self, is_receive: bool) {
-        self.awaited += 1;
-        if is_receive {
-            watermark::POSTED_RECEIVES.set(watermark::POSTED_RECEIVES.level() + 1);
+        match is_receive {
+            true => watermark::POSTED_RECEIVES.set(watermark::POSTED_RECEIVES.level() + 1),
+            false => self.reads += 1,
         }
     }
 
     #[inline(always)]
     fn stop_awaiting(&mut self, is_receive: bool) {
-        self.awaited -= 1;
-        if is_receive {
-            watermark::POSTED_RECEIVES.lower();
+        match is_receive {
+            true => watermark::POSTED_RECEIVES.lower(),
+            false => self.reads -= 1,
         }
     }
 

@@ -60,6 +60,19 @@ impl Locked {
         Self(PhantomData)
     }
 
+    /// Fails unless this is the one thread that has used MPI.
+    #[inline(always)]
+    pub fn if_alone() -> Option<Self> {
+        if LOCK.lock_as_owner() { Some(Self(PhantomData)) } else { None }
+    }
+
+    /// After [`if_alone`](Self::if_alone) has succeeded on this thread.
+    #[inline(always)]
+    pub fn again() -> Self {
+        LOCK.lock_as_former_owner();
+        Self(PhantomData)
+    }
+
     /// Whether more than one thread has used MPI.
     #[inline(always)]
     pub fn is_shared(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use spc_layout::records::{CallId, FunctionRow, HistogramKind, HistogramRow, NONE, SiteRow};
-use spc_layout::snapshot::{self, Histogram};
+use spc_layout::snapshot;
 use spc_layout::word::Text;
 use spc_layout::{catalog, classic as at};
 
@@ -81,7 +81,7 @@ impl Account {
     /// One message, collective or access of this many bytes.
     #[inline(always)]
     pub fn add_size(&self, bytes: u64) {
-        self.sizes.buckets[Histogram::bucket_of(bytes)].add(1);
+        self.sizes.add(bytes);
     }
 
     #[inline(always)]
@@ -98,7 +98,7 @@ impl Account {
     pub fn add_time(&self, function: Function, cycles: u64, ns: u64) {
         self.function.time.add(cycles);
         self.site.time.add(cycles);
-        self.durations.buckets[Histogram::bucket_of(ns)].add(1);
+        self.durations.add(ns);
         classic(at::MPI_TIME).add(cycles);
         if let Some(position) = function.classic {
             classic(at::timer(position)).add(cycles);

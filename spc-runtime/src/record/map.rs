@@ -5,6 +5,8 @@
 //! deletes: a value becomes vacant in place, ready for MPI to use its handle again, and is dropped
 //! when the map would otherwise grow.
 
+use crate::sys::rarely;
+
 pub trait Value: Default {
     /// True of the default value.
     fn is_vacant(&self) -> bool;
@@ -19,27 +21,29 @@ impl<T> Value for Option<T> {
 /// Key 0 marks an unused slot. Looking it up finds a vacant value.
 pub struct Map<V> {
     slots: Vec<(u64, V)>,
-    shift: u32,
     used: usize,
 }
 
 impl<V: Value> Map<V> {
     pub const fn new() -> Self {
-        Self { slots: Vec::new(), shift: 63, used: 0 }
+        Self { slots: Vec::new(), used: 0 }
+    }
+
+    /// Keys must differ in their low 32 bits to spread out.
+    #[inline(always)]
+    fn home(&self, key: u64) -> usize {
+        ((key as u32).wrapping_mul(0x9e37_79b9) as usize * self.slots.len()) >> 32
+    }
+
+    #[inline(always)]
+    fn is_at(&self, index: usize, key: u64) -> bool {
+        self.slots.get(index).is_some_and(|slot| slot.0 == key)
     }
 
     /// The slot that has `key`, or else the unused one where it would go.
     #[inline(always)]
-    fn find(&self, key: u64) -> Result<usize, usize> {
-        let home = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize;
-        match self.slots.get(home) {
-            Some(slot) if slot.0 == key => Ok(home),
-            _ => self.probe(key, home),
-        }
-    }
-
-    #[inline(always)]
     fn probe(&self, key: u64, mut index: usize) -> Result<usize, usize> {
+        rarely();
         loop {
             match self.slots.get(index) {
                 Some(slot) if slot.0 == key => return Ok(index),
@@ -51,37 +55,51 @@ impl<V: Value> Map<V> {
 
     #[inline(always)]
     pub fn get(&self, key: u64) -> Option<&V> {
-        Some(&self.slots[self.find(key).ok()?].1)
+        let home = self.home(key);
+        if self.is_at(home, key) {
+            return Some(&self.slots[home].1);
+        }
+        Some(&self.slots[self.probe(key, home).ok()?].1)
     }
 
     #[inline(always)]
     pub fn get_mut(&mut self, key: u64) -> Option<&mut V> {
-        let index = self.find(key).ok()?;
+        let home = self.home(key);
+        if self.is_at(home, key) {
+            return Some(&mut self.slots[home].1);
+        }
+        let index = self.probe(key, home).ok()?;
         Some(&mut self.slots[index].1)
     }
 
     /// The value of a key other than 0, which is vacant if the key is new.
     #[inline(always)]
     pub fn entry(&mut self, key: u64) -> &mut V {
-        let index = self.find(key).unwrap_or_else(|_| self.claim(key));
+        let home = self.home(key);
+        if self.is_at(home, key) {
+            return &mut self.slots[home].1;
+        }
+        let index = self.probe(key, home).unwrap_or_else(|_| self.claim(key));
         &mut self.slots[index].1
     }
 
     #[cold]
     #[inline(never)]
     fn claim(&mut self, key: u64) -> usize {
-        if (self.used + 1) * 2 > self.slots.len() {
+        // A small map can afford to be sparse, so that nearly every key is in its home slot.
+        let spread = if self.slots.len() < 1024 { 4 } else { 2 };
+        if (self.used + 1) * spread > self.slots.len() {
             let mut kept = std::mem::take(&mut self.slots);
             kept.retain(|(key, value)| *key != 0 && !value.is_vacant());
-            let len = (kept.len() * 3).next_power_of_two().max(64);
+            let len = (kept.len() * (spread + 1)).next_power_of_two().max(64);
             self.slots.resize_with(len, Default::default);
-            (self.shift, self.used) = (64 - len.ilog2(), kept.len());
+            self.used = kept.len();
             for slot in kept {
-                let (Ok(index) | Err(index)) = self.find(slot.0);
+                let (Ok(index) | Err(index)) = self.probe(slot.0, self.home(slot.0));
                 self.slots[index] = slot;
             }
         }
-        let (Ok(index) | Err(index)) = self.find(key);
+        let (Ok(index) | Err(index)) = self.probe(key, self.home(key));
         self.slots[index].0 = key;
         self.used += 1;
         index

@@ -28,8 +28,14 @@ impl Keyed for LinkRow {
 
 pub struct KeyedTable<R: Keyed> {
     table: Table<'static, R>,
-    /// By key plus one. It holds only keys that have a row, so it is as bounded as the table.
+    /// By [`spread`] key. It holds only keys that have a row, so it is as bounded as the table.
     rows: Map<Option<&'static R>>,
+}
+
+/// One-to-one, never 0 for a key with a row, and with the key's high half in its low bits too.
+#[inline(always)]
+fn spread(key: u64) -> u64 {
+    !(key ^ key >> 32 << 17)
 }
 
 impl<R: Keyed> KeyedTable<R> {
@@ -43,7 +49,7 @@ impl<R: Keyed> KeyedTable<R> {
 
     #[inline(always)]
     pub fn row(&mut self, key: u64) -> &'static R {
-        match self.rows.get(key.wrapping_add(1)) {
+        match self.rows.get(spread(key)) {
             Some(Some(row)) => row,
             _ => self.add(key),
         }
@@ -59,7 +65,7 @@ impl<R: Keyed> KeyedTable<R> {
     fn add(&mut self, key: u64) -> &'static R {
         let appended = (key != R::OTHERS).then(|| self.table.append(|row| row.key().set(key)));
         match appended.flatten() {
-            Some((_, row)) => self.rows.entry(key + 1).insert(row),
+            Some((_, row)) => self.rows.entry(spread(key)).insert(row),
             None => &self.table.rows[0],
         }
     }

@@ -17,16 +17,16 @@ use crate::sys::stack::{Frame, Step};
 pub struct SiteKey(u64);
 
 impl SiteKey {
-    /// From the address of something of 32 bytes or more that each exported function has its own
-    /// of. All of them lie within 2 MiB, so 16 bits tell them apart, and code addresses have 48.
+    /// From the address of a word that each exported function has its own of. These lie within
+    /// 128 KiB of each other, so 17 bits tell them apart.
     #[inline(always)]
     pub fn new(address: usize) -> Self {
-        Self((address as u64 >> 5) << 48)
+        Self((address as u64) << 47)
     }
 
     #[inline(always)]
     fn at(self, return_address: usize) -> u64 {
-        self.0 | return_address as u64
+        self.0 ^ return_address as u64
     }
 }
 
@@ -57,23 +57,18 @@ impl Sites {
     }
 
     #[inline(always)]
-    pub fn get(&self, key: SiteKey, frame: Frame) -> Option<&'static Account> {
-        match self.known.get(key.at(frame.return_address))? {
-            Known::Site(account) => Some(account),
-            _ => self.behind_bindings(key, frame),
-        }
-    }
-
-    #[inline(never)]
     #[allow(unsafe_code)]
-    fn behind_bindings(&self, key: SiteKey, mut frame: Frame) -> Option<&'static Account> {
+    pub fn get(&self, key: SiteKey, mut frame: Frame) -> Option<&'static Account> {
+        let mut known = self.known.get(key.at(frame.return_address))?;
         loop {
-            match *self.known.get(key.at(frame.return_address))? {
-                Known::Site(account) => return Some(account),
-                // SAFETY: the step was stored under this return address.
-                Known::Binding(step) => frame = unsafe { frame.caller(step) }?,
-                Known::Nothing => return None,
+            if let Known::Site(account) = known {
+                return Some(account);
             }
+            crate::sys::rarely();
+            let Known::Binding(step) = *known else { return None };
+            // SAFETY: the step was stored under this return address.
+            frame = unsafe { frame.caller(step) }?;
+            known = self.known.get(key.at(frame.return_address))?;
         }
     }
 

@@ -12,7 +12,7 @@ use std::sync::atomic::fence;
 use spc_layout::records::{Activity, CallId, ThreadRow, WaitRow};
 
 use super::SEGMENT;
-use crate::sys::{KeepErrno, arch};
+use crate::sys::{KeepErrno, arch, rarely};
 
 /// All zeros is a thread that has done nothing yet.
 pub struct Thread {
@@ -39,6 +39,11 @@ impl Thread {
     pub fn current() -> &'static Self {
         // SAFETY: the storage is large enough, starts as zeros, and is only used as a `Thread`.
         unsafe { &*arch::thread_storage().cast() }
+    }
+
+    #[inline(always)]
+    pub fn claimed_row(&self) -> Option<&'static ThreadRow> {
+        self.row.get()
     }
 
     /// Takes a row at first use.
@@ -152,11 +157,11 @@ pub struct CurrentCall {
 impl CurrentCall {
     /// A poll that follows one that found nothing continues its run.
     #[inline(always)]
-    pub fn prepare(call: CallId, is_poll: bool) -> Self {
-        let row = Thread::current().row();
+    pub fn prepare(row: &'static ThreadRow, call: CallId, is_poll: bool) -> Self {
         let activity = row.serial.get() & 3;
         if !is_poll || activity != Activity::Polling as u64 {
             if activity != Activity::Outside as u64 {
+                rarely();
                 leave(row);
             }
             fence(Release);
@@ -213,11 +218,12 @@ impl CurrentCall {
 
     #[inline(always)]
     pub fn begin(self, now: u64) {
-        let serial = self.row.serial.get();
-        if !self.is_poll || serial & 3 == Activity::Outside as u64 {
+        if !self.is_poll || self.row.serial.get() & 3 == Activity::Outside as u64 {
             self.row.started_at.set(now);
-            let activity = if self.is_poll { Activity::Polling } else { Activity::InCall };
-            self.row.serial.set_release(serial | activity as u64);
+            fence(Release);
+            self.row
+                .serial
+                .add(if self.is_poll { Activity::Polling } else { Activity::InCall } as u64);
         }
     }
 
@@ -225,7 +231,7 @@ impl CurrentCall {
     #[inline(always)]
     pub fn close(self, now: u64, counted_cycles: u64) {
         if !self.is_poll {
-            self.row.serial.set(self.row.serial.get() | Activity::Closing as u64);
+            self.row.serial.add(Activity::Closing as u64 - Activity::InCall as u64);
             fence(Release);
         }
         self.row.ended_at.set(now);
@@ -238,7 +244,9 @@ impl CurrentCall {
             self.row.polls.add(1);
             self.row.poll_time.add(cycles);
         } else {
-            leave(self.row);
+            let from = if self.is_poll { Activity::Polling } else { Activity::Closing };
+            fence(Release);
+            self.row.serial.add(4 - from as u64);
         }
     }
 }

@@ -38,6 +38,7 @@ impl Watermark {
     pub fn set(self, level: u64) {
         classic(self.level).set(level);
         if level > self.recent.load(Relaxed) {
+            crate::sys::rarely();
             self.recent.store(level, Relaxed);
             classic(self.highest).set(classic(self.highest).get().max(level));
         }

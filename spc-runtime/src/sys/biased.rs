@@ -44,17 +44,27 @@ impl BiasedLock {
     /// Fails for every thread but the owner.
     #[inline(always)]
     pub fn lock_as_owner(&self) -> bool {
-        let me = thread_storage() as usize;
-        if self.owner.load(Relaxed) != me {
-            return false;
+        self.owner.load(Relaxed) == thread_storage() as usize && self.lock_if_still_owner()
+    }
+
+    /// For a thread that has been the owner, and so has the flag to itself.
+    #[inline(always)]
+    pub fn lock_as_former_owner(&self) {
+        if !self.lock_if_still_owner() {
+            self.lock_slowly();
         }
+    }
+
+    #[inline(always)]
+    fn lock_if_still_owner(&self) -> bool {
         self.owner_inside.store(true, Relaxed);
         compiler_fence(SeqCst);
-        if self.owner.load(Relaxed) == me {
-            return true;
+        let still = self.owner.load(Relaxed) == thread_storage() as usize;
+        if !still {
+            super::rarely();
+            self.owner_inside.store(false, Release);
         }
-        self.owner_inside.store(false, Release);
-        false
+        still
     }
 
     /// Clears both flags, since that is cheaper than asking which was set. Nobody sets `taken`

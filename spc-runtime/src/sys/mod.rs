@@ -28,6 +28,11 @@ impl Drop for KeepErrno {
     }
 }
 
+/// Moves the branch that calls it out of the hot path's straight line.
+#[cold]
+#[inline(always)]
+pub fn rarely() {}
+
 /// Runs work of our own, which must neither change `errno` nor unwind into the program.
 pub fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
     let _errno = KeepErrno::new();

@@ -11,7 +11,7 @@ pub struct Frame {
     pub return_address: usize,
     pub stack: usize,
     /// The frame-pointer register, or 0 if it is not known.
-    pub frame: usize,
+    frame: usize,
 }
 
 /// How to get from the frame at one return address to its caller's.

@@ -4,9 +4,10 @@
 use std::mem::MaybeUninit;
 
 use spc_layout::clock::Clock;
+use spc_layout::records::ThreadRow;
 
 use super::shapes::{Call, Mode, Shape, Visibility};
-use super::slot::{Entry, Slot, Wrapper};
+use super::slot::{Entry, Wrapper};
 use crate::lifecycle::recording::Recording;
 use crate::mpi::abi;
 use crate::mpi::args::Status;
@@ -15,7 +16,6 @@ use crate::mpi::state::Locked;
 use crate::record::account::{Account, Function};
 use crate::record::find_origin;
 use crate::record::thread::{CurrentCall, Thread};
-use crate::sys::stack::Frame;
 use crate::sys::{KeepErrno, shielded};
 
 /// A fast path is for exactly one state of the recording.
@@ -23,25 +23,45 @@ pub const GENERAL: u8 = 0;
 pub const COUNTS: u8 = Recording::ACTIVE;
 pub const PROFILE: u8 = Recording::ACTIVE | Recording::TIMED;
 
+/// A call that is about to be recorded, with the state locked.
+pub struct Admitted {
+    state: Locked,
+    account: &'static Account,
+    /// Set if the call is timed.
+    row: Option<&'static ThreadRow>,
+}
+
+/// Lets a call onto a fast path if all that it needs is ready: it is the outermost call of the one
+/// thread that uses MPI, and its site has been seen. This calls no function, so the arguments can
+/// stay in their registers.
 #[inline(always)]
-pub fn may_take(path: u8) -> bool {
-    Recording::now().0 == path && Thread::current().mpi_frame.get() == 0
+pub fn admit(path: u8, Entry { slot, caller }: Entry) -> Option<Admitted> {
+    let thread = Thread::current();
+    if Recording::now().0 != path || thread.mpi_frame.get() != 0 {
+        return None;
+    }
+    let row = if path == PROFILE { Some(thread.claimed_row()?) } else { None };
+    let state = Locked::if_alone()?;
+    let account = if path == PROFILE {
+        state.books.sites.get(slot.site_key(), caller)
+    } else {
+        slot.account()
+    }?;
+    Some(Admitted { state, account, row })
 }
 
 #[inline(always)]
 pub fn fast(
-    path: u8,
+    call: Admitted,
     function: Function,
-    entry: Entry,
     shape: &mut impl Shape,
-    real: impl FnOnce(usize, Option<Status>) -> i32,
+    real: impl FnOnce(Option<Status>) -> i32,
 ) -> i32 {
-    let mode = Mode { counted: true, timed: path == PROFILE, outermost: true };
-    as_outermost(|| {
-        record(mode, Clock::Cycles, function, entry, shape, |status| {
-            real(entry.slot.real(), status)
-        })
-    })
+    let mode = Mode { counted: true, timed: call.row.is_some(), outermost: true };
+    as_outermost(
+        #[inline(always)]
+        || record(call, mode, Clock::Cycles, function, shape, real, Locked::again),
+    )
 }
 
 /// `narrows` says that a missing `_c` function can be stood in for by the plain one.
@@ -79,9 +99,16 @@ pub fn general(
         let counted =
             outermost && visibility == Visibility::Counted && !recording.has(Recording::PAUSED);
         let mode = Mode { counted, timed: outermost && recording.has(Recording::TIMED), outermost };
-        record(mode, recording.clock(), wrapper.function, entry, shape, |status| {
-            real(address, status)
-        })
+        let call = prepare(mode, wrapper.function, entry, shape.moves_data());
+        record(
+            call,
+            mode,
+            recording.clock(),
+            wrapper.function,
+            shape,
+            |status| real(address, status),
+            Locked::new,
+        )
     };
     if is_nested(entry.caller.stack) {
         return run(shape, false);
@@ -95,7 +122,7 @@ pub fn general(
 }
 
 /// Lies in the frame of the outermost call for as long as that lasts.
-const MARKER: u64 = u64::from_ne_bytes(*b"spc-call");
+const MARKER: u32 = u32::from_ne_bytes(*b"spc!");
 
 #[inline(always)]
 pub fn as_outermost<T>(call: impl FnOnce() -> T) -> T {
@@ -120,50 +147,60 @@ pub fn is_nested(stack: usize) -> bool {
     let thread = Thread::current();
     let marker = thread.mpi_frame.get();
     // SAFETY: the marker's address is above the caller on this thread's stack.
-    let nested = stack < marker && unsafe { (marker as *const u64).read_volatile() } == MARKER;
+    let nested = stack < marker && unsafe { (marker as *const u32).read_volatile() } == MARKER;
     if !nested && marker != 0 {
         thread.abandon_call();
     }
     nested
 }
 
+/// Does whatever a call needs the first time.
+fn prepare(mode: Mode, function: Function, Entry { slot, caller }: Entry, sizes: bool) -> Admitted {
+    let row = mode.timed.then(|| Thread::current().row());
+    let mut state = Locked::new();
+    let account = if mode.timed {
+        state.books.sites.get(slot.site_key(), caller).unwrap_or_else(|| {
+            let _errno = KeepErrno::new();
+            let origin = state.unlocked(|| find_origin(caller));
+            let account = state.books.functions.account(function, sizes, true);
+            state.books.sites.add(slot.site_key(), origin, account)
+        })
+    } else if mode.outermost {
+        slot.account().unwrap_or_else(|| {
+            let _errno = KeepErrno::new();
+            let account = state.books.functions.account(function, sizes, false);
+            slot.set_account(account);
+            account
+        })
+    } else {
+        const { &Account::OTHERS }
+    };
+    Admitted { state, account, row }
+}
+
 #[inline(always)]
 fn record<S: Shape + ?Sized>(
+    Admitted { state, account, row }: Admitted,
     mode: Mode,
     clock: Clock,
     function: Function,
-    entry: Entry,
     shape: &mut S,
     real: impl FnOnce(Option<Status>) -> i32,
+    relock: impl FnOnce() -> Locked,
 ) -> i32 {
     let mut room = MaybeUninit::<[u64; Status::WORDS]>::uninit();
     // SAFETY: the room is one status's, and lasts for the whole call.
     let spare_status = unsafe { Status::in_room(room.as_mut_ptr().cast()) };
-
-    let mut state = Locked::new();
-    let Entry { slot, caller } = entry;
-    let account = if mode.timed {
-        let known = state.books.sites.get(slot.site_key(), caller);
-        known.unwrap_or_else(|| {
-            let Frame { return_address, stack, frame } = caller;
-            open_site(&mut state, slot, return_address, stack, frame, &function, shape.moves_data())
-        })
-    } else if mode.outermost {
-        slot.account()
-            .unwrap_or_else(|| open_account(&mut state, slot, &function, shape.moves_data()))
-    } else {
-        const { &Account::OTHERS }
-    };
     if mode.counted {
         account.count(function, mode.timed);
     }
     let id = if mode.counted { account.call } else { account.call.uncounted() };
-    let current = mode.timed.then(|| CurrentCall::prepare(id, shape.is_poll()));
+    let current = row.map(|row| CurrentCall::prepare(row, id, shape.is_poll()));
     let status = shape.before(&mut Call { state, mode, account, current, spare_status });
 
     let Some(current) = current else {
         let code = real(status);
-        shape.after(&mut Call { state: Locked::new(), mode, account, current, spare_status }, code);
+        shape.after(&mut Call { state: relock(), mode, account, current, spare_status }, code);
         return code;
     };
     let start = clock.now();
@@ -171,7 +208,7 @@ fn record<S: Shape + ?Sized>(
     let code = real(status);
     let end = clock.now();
 
-    let mut call = Call { state: Locked::new(), mode, account, current: None, spare_status };
+    let mut call = Call { state: relock(), mode, account, current: None, spare_status };
     let cycles = end.saturating_sub(start);
     current.close(end, if mode.counted { cycles } else { 0 });
     if mode.counted {
@@ -180,36 +217,4 @@ fn record<S: Shape + ?Sized>(
     shape.after(&mut call, code);
     current.end(cycles, shape.found_nothing());
     code
-}
-
-#[cold]
-#[inline(never)]
-fn open_account(
-    state: &mut Locked,
-    slot: &Slot,
-    function: &Function,
-    sizes: bool,
-) -> &'static Account {
-    let _errno = KeepErrno::new();
-    let account = state.books.functions.account(*function, sizes, false);
-    slot.set_account(account);
-    account
-}
-
-/// Takes the frame in pieces, so that the fast path need not build it in memory.
-#[cold]
-#[inline(never)]
-fn open_site(
-    state: &mut Locked,
-    slot: &Slot,
-    return_address: usize,
-    stack: usize,
-    frame: usize,
-    function: &Function,
-    sizes: bool,
-) -> &'static Account {
-    let _errno = KeepErrno::new();
-    let origin = state.unlocked(|| find_origin(Frame { return_address, stack, frame }));
-    let account = state.books.functions.account(*function, sizes, true);
-    state.books.sites.add(slot.site_key(), origin, account)
 }

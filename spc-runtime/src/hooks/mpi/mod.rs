@@ -40,12 +40,14 @@ macro_rules! functions {
             unsafe extern "C-unwind" fn body<const PATH: u8>(
                 $($arg: usize,)* slot: f64, return_address: f64, stack: f64, frame: f64,
             ) -> i32 {
-                if PATH != GENERAL && !intercept::may_take(PATH) {
+                // SAFETY: only a stub jumps here, with these in the floating-point registers.
+                let entry = unsafe { Entry::new(slot, return_address, stack, frame) };
+                let admitted = if PATH == GENERAL { None } else { intercept::admit(PATH, entry) };
+                if PATH != GENERAL && admitted.is_none() {
+                    $crate::sys::rarely();
                     // SAFETY: the same call goes on.
                     return unsafe { body::<GENERAL>($($arg,)* slot, return_address, stack, frame) };
                 }
-                // SAFETY: only a stub jumps here, with these in the floating-point registers.
-                let entry = unsafe { Entry::new(slot, return_address, stack, frame) };
                 #[allow(unused_variables)]
                 let real = move |address: usize, status: Option<Status>| {
                     type Real = unsafe extern "C-unwind" fn($(functions!(@word $arg)),*) -> i32;
@@ -58,9 +60,11 @@ macro_rules! functions {
                     $(#[allow(unused_variables)] let $arg = unsafe { <$type>::read($arg, !$suffix.is_empty()) };)*
                     $shape
                 };
-                match PATH {
-                    GENERAL => intercept::general(&WRAPPER, entry, &mut shape, &real, narrows()),
-                    _ => intercept::fast(PATH, FUNCTION, entry, &mut shape, real),
+                match admitted {
+                    Some(call) if PATH != GENERAL => {
+                        intercept::fast(call, FUNCTION, &mut shape, |status| real(entry.slot.real(), status))
+                    }
+                    _ => intercept::general(&WRAPPER, entry, &mut shape, &real, narrows()),
                 }
             }
 

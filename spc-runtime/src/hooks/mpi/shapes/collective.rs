@@ -8,13 +8,15 @@ use crate::mpi::abi::SUCCESS;
 use crate::mpi::args::{Comm, Handles, Status};
 use crate::mpi::communicators::Object;
 use crate::mpi::requests::Work;
+use crate::mpi::state::Locked;
 
 impl Call {
-    /// Counts a collective on `object`, also in a pause, and says that the call waits for it.
+    /// Counts a collective on `object`, also in a pause, and says that the call waits for it. Only
+    /// a diagnosis needs that, so level `counts` leaves it out.
     #[inline(always)]
     pub fn enter_collective(&mut self, object: Object) -> WaitRow<u64> {
         let function = self.account.call.function();
-        let known = self.state.known(object).filter(|_| self.mode.outermost);
+        let known = self.state.known(object).filter(|_| self.mode.timed);
         let wait = known.map_or(WaitRow::OTHER, |communicator| communicator.enter(function));
         self.wait_for(wait);
         wait
@@ -33,19 +35,27 @@ pub struct Collective {
     form: Form,
     volume: Volume,
     wait: WaitRow<u64>,
+    place: Option<Place>,
 }
 
 impl Collective {
     #[inline(always)]
     pub fn new(comm: Comm, form: Form, volume: Volume) -> Self {
-        Self { comm, form, volume, wait: WaitRow::OTHER }
+        Self { comm, form, volume, wait: WaitRow::OTHER, place: None }
     }
 }
 
 impl Shape for Collective {
     #[inline(always)]
     fn before(&mut self, call: &mut Call) -> Option<Status> {
-        self.wait = call.enter_collective(Object::Comm(self.comm));
+        let (function, timed) = (call.account.call.function(), call.mode.timed);
+        if let Some(communicator) = call.state.known(Object::Comm(self.comm)) {
+            self.place = Some(Place::of(communicator));
+            if timed {
+                self.wait = communicator.enter(function);
+            }
+        }
+        call.wait_for(self.wait);
         None
     }
 
@@ -61,8 +71,7 @@ impl Shape for Collective {
             return;
         }
         let state = &mut call.state;
-        let Some(place) = state.accepted(self.comm).map(|communicator| Place::of(communicator))
-        else {
+        let Some(place) = self.place.or_else(|| learn(state, self.comm)) else {
             return;
         };
         let (bytes, ranks) = (self.volume.bytes(state, self.comm, place), place.size);
@@ -78,6 +87,12 @@ impl Shape for Collective {
     fn moves_data(&self) -> bool {
         !matches!(self.form, Form::Persistent(_))
     }
+}
+
+#[cold]
+#[inline(never)]
+fn learn(state: &mut Locked, comm: Comm) -> Option<Place> {
+    state.accepted(comm).map(|communicator| Place::of(communicator))
 }
 
 /// A collective that moves none of the program's data.

@@ -15,6 +15,9 @@ pub enum Io {
     StartWrite(Count, Datatype, Handles),
     Read(Status),
     StartRead(Handles),
+    /// The halves of a split read, whose bytes go to the first.
+    BeginRead(File),
+    EndRead(File, Status),
 }
 
 pub struct FileAccess {
@@ -40,7 +43,7 @@ impl Shape for FileAccess {
             Some(file) => self.wait = call.enter_collective(Object::File(file)),
             None => call.wait_for(self.wait),
         }
-        let Io::Read(status) = &mut self.io else { return None };
+        let (Io::Read(status) | Io::EndRead(_, status)) = &mut self.io else { return None };
         // A library may leave the status of an empty read alone.
         call.spare_status.clear();
         call.need(status)
@@ -57,6 +60,18 @@ impl Shape for FileAccess {
             (Io::StartRead(request), account) => {
                 let request = call.state.abi.handle_at(request, 0);
                 call.state.posted(request, Work::ReadFile, self.wait, account);
+            }
+            (Io::BeginRead(file), account) => {
+                if let Some(file) = call.state.known(Object::File(file)) {
+                    file.split_read = account;
+                }
+            }
+            (Io::EndRead(file, status), _) => {
+                if let Some(account) =
+                    call.state.known(Object::File(file)).and_then(|file| file.split_read.take())
+                {
+                    call.state.read_file(account, status);
+                }
             }
             (Io::Read(status), Some(account)) => call.state.read_file(account, status),
             (Io::Write(count, datatype) | Io::StartWrite(count, datatype, _), Some(account)) => {

@@ -1,14 +1,16 @@
 //! Sends, receives and probes.
 
+use spc_layout::classic::UNSIZED_RECEIVES;
 use spc_layout::records::{WaitKind, WaitRow};
 
 use super::{Call, Shape};
-use crate::mpi::abi::SUCCESS;
-use crate::mpi::args::{Comm, Count, Datatype, Handles, Ints, Status};
+use crate::mpi::abi::{Family, SUCCESS};
+use crate::mpi::args::{Comm, Count, Datatype, Handle, Handles, Ints, Status};
 use crate::mpi::communicators::Object;
 use crate::mpi::requests::Work;
 use crate::mpi::state::Locked;
-use crate::record::Route;
+use crate::record::account::Account;
+use crate::record::{Route, classic};
 
 /// The other end of a message, and how the two ends match.
 #[derive(Clone, Copy)]
@@ -50,12 +52,18 @@ impl Envelope {
     /// The same, once MPI has accepted the call.
     #[inline(always)]
     fn accepted(self, state: &mut Locked) -> (Route, u64) {
-        self.known(state).unwrap_or_else(|| learn(state, self.comm, self.rank))
+        state.met_in(self.comm, self.rank).unwrap_or_else(|| learn(state, self.comm, self.rank))
     }
 
     #[inline(always)]
     fn wait(self, kind: WaitKind, (route, id): (Route, u64)) -> WaitRow<u64> {
         WaitRow::new(kind, route.world_rank(), self.tag.into(), id)
+    }
+
+    /// Only a timed call ever lists it.
+    #[inline(always)]
+    fn wait_if(self, timed: bool, kind: WaitKind, known: (Route, u64)) -> WaitRow<u64> {
+        if timed { self.wait(kind, known) } else { WaitRow::OTHER }
     }
 
     /// The sender, unless that may be anyone, and what a receive or probe waits for.
@@ -184,13 +192,56 @@ impl Shape for Posts {
         }
         match (receive.filter(|from| !from.is_null(&call.state)), wait) {
             (Some(from), _) if call.mode.outermost => {
-                let (work, wait) = from.receive(&mut call.state);
                 let (request, account) = (call.state.abi.handle_at(request, 0), call.counted());
-                call.state.posted(request, work, wait, account);
+                if let Some(known) = call.state.met_in(from.comm, from.rank) {
+                    let wait = from.wait_if(call.mode.timed, WaitKind::Receive, known);
+                    call.state.posted(request, Work::Receive(known.0), wait, account);
+                } else {
+                    post_rare(&mut call.state, from.rank, from.tag, from.comm, request, account);
+                }
             }
             (Some(_), _) => call.posted(request, WaitRow::OTHER),
             (None, Some(wait)) => call.posted(request, wait),
             (None, None) => call.state.replaced(request),
+        }
+    }
+
+    fn moves_data(&self) -> bool {
+        true
+    }
+}
+
+/// A receive from any source, or the first from its peer.
+#[inline(never)]
+fn post_rare(
+    state: &mut Locked,
+    rank: i32,
+    tag: i32,
+    comm: Comm,
+    request: Handle,
+    account: Option<&'static Account>,
+) {
+    let (work, wait) = from(rank, tag, comm).receive(state);
+    state.posted(request, work, wait, account);
+}
+
+/// A non-blocking send and receive in one request. The receive is given as the message that would
+/// fill its buffer.
+pub struct PostsBoth(pub Outgoing, pub Outgoing, pub Handles);
+
+impl Shape for PostsBoth {
+    fn after(&mut self, call: &mut Call, code: i32) {
+        let &mut Self(send, room, request) = self;
+        // MPICH leaves the status of such a request unset, so what arrived is not known.
+        let has_status = call.state.abi.family == Family::OpenMpi || room.to.is_null(&call.state);
+        Posts(Some(send), has_status.then_some(room.to), request).after(call, code);
+        if code == SUCCESS && !has_status && call.counted().is_some() {
+            let (state, account) = (&mut call.state, Some(call.account));
+            let (route, bytes) =
+                (room.to.accepted(state).0, state.bytes(room.count, room.datatype));
+            let (request, wait) = (state.abi.handle_at(request, 0), room.to.expect(state).1);
+            state.posted(request, Work::ReceiveExactly(route, bytes), wait, account);
+            classic(UNSIZED_RECEIVES).add(1);
         }
     }
 

@@ -51,9 +51,9 @@ functions! {
         file: File, buf: Ptr, count: Count, datatype: Datatype, request: Handles
     ) => FileAccess::together(file, Io::StartRead(request));
     cold File_read_all_begin + large (file: File, buf: Ptr, count: Count, datatype: Datatype)
-        => Synchronises(Object::File(file));
+        => FileAccess::together(file, Io::BeginRead(file));
     cold File_read_all_end(file: File, buf: Ptr, status: Status)
-        => FileAccess::alone(Io::Read(status));
+        => FileAccess::alone(Io::EndRead(file, status));
     cold File_read_at_all + large (
         file: File, offset: Long, buf: Ptr, count: Count, datatype: Datatype, status: Status
     ) => FileAccess::together(file, Io::Read(status));
@@ -62,16 +62,16 @@ functions! {
     ) => FileAccess::together(file, Io::StartRead(request));
     cold File_read_at_all_begin + large (
         file: File, offset: Long, buf: Ptr, count: Count, datatype: Datatype
-    ) => Synchronises(Object::File(file));
+    ) => FileAccess::together(file, Io::BeginRead(file));
     cold File_read_at_all_end(file: File, buf: Ptr, status: Status)
-        => FileAccess::alone(Io::Read(status));
+        => FileAccess::alone(Io::EndRead(file, status));
     cold File_read_ordered + large (
         file: File, buf: Ptr, count: Count, datatype: Datatype, status: Status
     ) => FileAccess::together(file, Io::Read(status));
     cold File_read_ordered_begin + large (file: File, buf: Ptr, count: Count, datatype: Datatype)
-        => Synchronises(Object::File(file));
+        => FileAccess::together(file, Io::BeginRead(file));
     cold File_read_ordered_end(file: File, buf: Ptr, status: Status)
-        => FileAccess::alone(Io::Read(status));
+        => FileAccess::alone(Io::EndRead(file, status));
 
     cold File_write + large (file: File, buf: Ptr, count: Count, datatype: Datatype, status: Status)
         => FileAccess::alone(Io::Write(count, datatype));

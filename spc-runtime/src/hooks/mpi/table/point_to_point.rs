@@ -3,7 +3,7 @@
 use crate::hooks::mpi::functions;
 use crate::hooks::mpi::shapes::completion::Poll;
 use crate::hooks::mpi::shapes::point_to_point::{
-    Blocking, Matched, Outcome, Posts, Prepares, Probe, from, to,
+    Blocking, Matched, Outcome, Posts, PostsBoth, Prepares, Probe, from, to,
 };
 use crate::hooks::mpi::shapes::{Plain, Starts};
 use crate::mpi::args::*;
@@ -79,11 +79,15 @@ functions! {
         sendbuf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, recvbuf: Ptr,
         recvcount: Count, recvtype: Datatype, source: Int, recvtag: Int, comm: Comm,
         request: Handles
-    ) => Posts(Some(to(count, datatype, dest, tag, comm)), Some(from(source, recvtag, comm)), request);
+    ) => PostsBoth(
+        to(count, datatype, dest, tag, comm), to(recvcount, recvtype, source, recvtag, comm), request,
+    );
     cold Isendrecv_replace + large (
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, source: Int, recvtag: Int,
         comm: Comm, request: Handles
-    ) => Posts(Some(to(count, datatype, dest, tag, comm)), Some(from(source, recvtag, comm)), request);
+    ) => PostsBoth(
+        to(count, datatype, dest, tag, comm), to(count, datatype, source, recvtag, comm), request,
+    );
 
     hot Probe(source: Int, tag: Int, comm: Comm, status: Status)
         => Probe::new(from(source, tag, comm), None, None);
