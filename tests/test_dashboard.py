@@ -108,6 +108,26 @@ def test_another_job_is_chosen_from_the_list(mpi, spc):
 
 
 @pytest.mark.one_mpi
+def test_a_silent_node_shows_its_age_and_holds_up_no_key(mpi, spc):
+    ssh = Path("ssh").absolute()
+    ssh.write_text(
+        '#!/bin/sh\nshift $(($# - 2))\n[ "$1" = down ] && { echo "no route" >&2; exit 255; }\n'
+        'echo $$ >agent\nexec sh -c "$2"\n'
+    )
+    ssh.chmod(0o755)
+    start_standoff(mpi, spc)
+    terminal = Terminal([spc.binary, "--hosts", "up,down"], env={"SPC_SSH": ssh})
+    terminal.wait_for("(?s)no answer from down.*outside MPI")
+    agent = int(Path("agent").read_text())
+    os.kill(agent, signal.SIGSTOP)
+    terminal.wait_for(r"data up to [\d.]+ s old")
+    terminal.press("N")
+    terminal.wait_for(r"(?s)down .* no route.*up .* [\d.]+ s ")
+    os.kill(agent, signal.SIGCONT)
+    terminal.wait_for("no answer from down\n")
+
+
+@pytest.mark.one_mpi
 def test_a_recording_is_replayed(mpi, spc):
     start_standoff(mpi, spc)
     recorder = Background([spc.binary, "record", "-o", "recording", "--interval", "100ms"])

@@ -53,7 +53,7 @@ impl Job {
             id: source::job_id(&totals),
             diagnosis: diagnosis::diagnose(&totals, earlier),
             efficiency: Efficiency::of(&totals),
-            recent_efficiency: interval.as_ref().and_then(|it| Efficiency::of(&it.change)),
+            recent_efficiency: interval.as_ref().and_then(efficiency_during),
             interval,
             has_details,
             totals,
@@ -63,6 +63,18 @@ impl Job {
     pub fn is_culprit(&self, rank: u32) -> bool {
         self.diagnosis.culprits.binary_search(&rank).is_ok()
     }
+}
+
+/// Leaves out the ranks that were not read for all of it, as on a node that has gone silent: they
+/// would count as idle.
+pub fn efficiency_during(interval: &Interval) -> Option<Efficiency> {
+    let ranks = interval.change.ranks();
+    let longest_ns = ranks.iter().filter_map(|rank| rank.elapsed_ns).max()?;
+    let watched = ranks.iter().filter(|rank| {
+        let has_stopped_counting = rank.state != State::Running || rank.finalize_ns.is_some();
+        has_stopped_counting || rank.elapsed_ns >= Some(longest_ns / 10 * 9)
+    });
+    Efficiency::of(&Snapshot::group(watched.cloned()).pop()?)
 }
 
 /// Takes a few ranks at a time, so that the details of all are never in memory.

@@ -96,7 +96,7 @@ impl Live {
 
     fn recent_efficiency(&self, job: &Snapshot, times: &[Snapshot]) -> Option<Efficiency> {
         let oldest = self.marks.iter().find_map(|(_, jobs)| reading::find(jobs, job))?;
-        Efficiency::of(&Interval::between(oldest, reading::find(times, job)?)?.change)
+        reading::efficiency_during(&Interval::between(oldest, reading::find(times, job)?)?)
     }
 }
 
@@ -116,7 +116,7 @@ fn verdict_stands(before: &Job, now: &Job) -> bool {
 
 /// All that efficiency needs of a rank, without the weight of its tables.
 fn times_of(rank: &Rank) -> Arc<Rank> {
-    let Rank { state, taken_unix_ns, elapsed_ns, mpi_ns, paused_ns, .. } = *rank;
+    let Rank { state, taken_unix_ns, elapsed_ns, mpi_ns, paused_ns, finalize_ns, .. } = *rank;
     let identity = rank.identity.clone();
     Arc::new(Rank {
         identity,
@@ -125,6 +125,7 @@ fn times_of(rank: &Rank) -> Arc<Rank> {
         elapsed_ns,
         mpi_ns,
         paused_ns,
+        finalize_ns,
         ..Rank::default()
     })
 }

@@ -43,7 +43,10 @@ impl Pane for Nodes {
             |status: &NodeStatus| status.age.map(|age| Cell::time(age.as_nanos() as u64)).into();
         let sheet = Sheet::of(&self.rows, |node| format!("host {}", node.host))
             .column("Host", 0, |node| Cell::text(&node.host))
-            .column("Ranks", 0, |node| Cell::exact(node.ranks.len() as u32))
+            .column("Ranks", 0, |node| {
+                // A host that was named by an alias has its ranks in another row.
+                (!node.ranks.is_empty()).then(|| Cell::exact(node.ranks.len() as u32))
+            })
             .column("Dead", 1, |node| match node.dead {
                 0 => Cell::text(""),
                 dead => Cell::exact(dead).styled(theme::BAD),

@@ -56,8 +56,8 @@ fn nodes() {
 }
 
 #[test]
-fn a_lost_node_has_no_rates() {
-    let screen = Session::new(jobs::cluster()).press("/5").screen();
+fn a_lost_node_has_no_rates_and_does_not_count_as_idle() {
+    let screen = Session::new(jobs::cluster()).shows("Efficiency 69.0% now").press("/5").screen();
     let row = screen.lines().find(|line| line.contains("running ")).unwrap();
     assert!(row.contains(" - ") && !row.contains("0 B"), "{screen}");
 }
