@@ -35,9 +35,9 @@ class Rank:
         return list(struct.unpack_from(f"={count}{code}", self.data, offset))
 
     def counters(self) -> dict[str, dict[str, Any]]:
-        """The classic block, which is all that Open MPI's own files have."""
+        """The classic block, which is all that Open MPI's own files have, and those after it."""
         counters = {}
-        for counter in self.xml.findall("counter"):
+        for counter in self.xml.findall("counter") + self.xml.findall("extra_counter"):
             value, rules, bins = (
                 int(counter.findtext(tag, ""))
                 for tag in ("value_offset", "rules_offset", "bin_offset")

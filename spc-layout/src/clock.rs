@@ -1,5 +1,7 @@
 //! The clock that ranks and readers on one node share.
 
+use std::fs::File;
+use std::io::Read;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use nix::time::{ClockId, clock_gettime};
@@ -20,8 +22,11 @@ impl Clock {
     /// The cycle counter if the kernel has found it steady and equal on all cores.
     pub fn best() -> Self {
         let sources = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
-        let sources = std::fs::read_to_string(sources).unwrap_or_default();
-        if sources.split_whitespace().any(|source| source == counter::CLOCK_SOURCE) {
+        // Every preloaded process asks, so this does not wake the allocator.
+        let mut text = [0; 256];
+        let len = File::open(sources).and_then(|mut file| file.read(&mut text)).unwrap_or(0);
+        let mut sources = text[..len].split(u8::is_ascii_whitespace);
+        if sources.any(|source| source == counter::CLOCK_SOURCE.as_bytes()) {
             Self::Cycles
         } else {
             Self::Nanoseconds

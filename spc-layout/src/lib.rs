@@ -34,6 +34,7 @@ pub mod reader;
 pub mod records;
 pub mod results;
 pub mod segment;
+pub mod settings;
 pub mod snapshot;
 pub mod word;
 pub mod writer;

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::classic;
 use crate::clock::{Clock, Frequency};
 use crate::records::{
-    CommunicatorRow, Field, FunctionRow, Header, HistogramRow, LinkRow, ModuleRow, NONE, PeerRow,
-    Record, SiteRow, TableEntry, TextRow, ThreadRow, WaitRow,
+    CommunicatorRow, EventRow, Field, FunctionRow, Header, HistogramRow, IoRow, LinkRow, ModuleRow,
+    NONE, PeerRow, Record, SectionRow, SiteRow, TableEntry, TextRow, ThreadRow, ValueRow, WaitRow,
 };
 use crate::snapshot::Identity;
 use crate::word::{Text, Word};
@@ -83,6 +83,8 @@ macro_rules! tables {
 }
 
 tables! {
+    // Descriptors point into this one, and only the first keeps its offset in a compact copy.
+    Values values: [ValueRow; 768],
     Text text: [TextRow; 4096],
     Threads threads: [ThreadRow; 128],
     Waits waits: [WaitRow; 764],
@@ -94,6 +96,9 @@ tables! {
     Links links: [LinkRow; 2048],
     Modules modules: [ModuleRow; 64],
     Communicators communicators: [CommunicatorRow; 512],
+    Sections sections: [SectionRow; 640],
+    Events events: [EventRow; 192],
+    Io io: [IoRow; 56],
 }
 
 impl Segment {
@@ -139,9 +144,10 @@ impl Segment {
             (&header.directory_offset, Self::DIRECTORY_OFFSET as u64),
             (&header.directory_len, TABLES.len() as u64),
             (&header.instance, identity.instance),
-            (&header.kind, identity.kind as u64),
-            (&header.rank, identity.rank.into()),
+            // In this order, a reader who watches a process become a rank sees nothing impossible.
             (&header.world_size, identity.world_size.map_or(NONE, u64::from)),
+            (&header.rank, identity.rank.into()),
+            (&header.kind, identity.kind as u64),
             (&header.pid, identity.pid.map_or(NONE, u64::from)),
             (&header.level, identity.level.map_or(NONE, |level| level as u64)),
             (&header.thread_level, identity.thread_level.map_or(NONE, |level| level as u64)),

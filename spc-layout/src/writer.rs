@@ -33,7 +33,7 @@
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use memmap2::MmapRaw;
@@ -42,8 +42,9 @@ use nix::sys::resource::{Resource, getrlimit};
 use crate::directory::{files, names};
 use crate::error::{At, Cause, Error, invalid};
 use crate::reader::{Cache, read_descriptor};
+use crate::records::{Header, Record};
 use crate::segment::Segment;
-use crate::snapshot::Identity;
+use crate::snapshot::{Identity, ProcessKind};
 
 /// For an instance. Never 0.
 pub fn random_id() -> u64 {
@@ -114,6 +115,7 @@ pub struct Published {
     /// A running rank or another user holds the plain name, so the descriptor has a suffix.
     pub suffixed: bool,
     descriptor_inode: u64,
+    instance: u64,
     data: PathBuf,
 }
 
@@ -124,7 +126,8 @@ pub fn publish(dir: &Path, identity: &Identity, xml: &str) -> Result<Published, 
     let draft = dir.join(names::draft(identity.instance));
     let published = write_draft(&draft, xml).and_then(|descriptor_inode| {
         let (descriptor, suffixed) = take_name(dir, identity, &draft)?;
-        Ok(Published { descriptor, suffixed, descriptor_inode, data: data.clone() })
+        let instance = identity.instance;
+        Ok(Published { descriptor, suffixed, descriptor_inode, instance, data: data.clone() })
     });
     _ = fs::remove_file(&draft);
     published.inspect_err(|_| _ = fs::remove_file(&data)).at(dir)
@@ -140,47 +143,77 @@ fn write_draft(path: &Path, xml: &str) -> io::Result<u64> {
 fn take_name(dir: &Path, identity: &Identity, draft: &Path) -> io::Result<(PathBuf, bool)> {
     let name = names::descriptor(identity);
     let plain = dir.join(&name);
-    let link = |path: PathBuf| fs::hard_link(draft, &path).map(|()| path);
-    let linked = link(plain.clone()).or_else(|error| {
-        if !holder_has_ended(dir, &plain) {
-            return Err(error);
+    // Another process may take the name in the moment after it was cleared.
+    for _ in 0..4 {
+        if fs::hard_link(draft, &plain).is_ok() {
+            return Ok((plain, false));
         }
-        _ = fs::rename(&plain, dir.join(names::suffixed(&name, random_id())));
-        link(plain)
-    });
-    match linked {
-        Ok(path) => Ok((path, false)),
-        Err(_) => Ok((link(dir.join(names::suffixed(&name, identity.instance)))?, true)),
+        let Some(suffix) = yielding_holder(dir, &plain, identity) else { break };
+        _ = fs::rename(&plain, dir.join(names::suffixed(&name, suffix)));
     }
+    let suffixed = dir.join(names::suffixed(&name, identity.instance));
+    fs::hard_link(draft, &suffixed).map(|()| (suffixed, true))
 }
 
-/// Whether the file at `path` is this user's, and no running rank's.
-fn holder_has_ended(dir: &Path, path: &Path) -> bool {
-    let descriptor = read_descriptor(path, &mut Cache::default()).ok();
-    let data = descriptor.and_then(|(descriptor, _)| descriptor.instance).map(names::data);
-    let data = data.and_then(|name| files::open_plain(&dir.join(name)).ok());
-    let running = data.is_some_and(|(file, _)| files::has_writer(&file).unwrap_or(true));
+/// The suffix to move the file at `path` to, if it is this user's and has to make way: because its
+/// process has ended, or took the name without MPI while `claimant` is a rank.
+fn yielding_holder(dir: &Path, path: &Path, claimant: &Identity) -> Option<u64> {
     let me = nix::unistd::geteuid().as_raw();
-    !running && fs::symlink_metadata(path).ok().is_none_or(|holder| holder.uid() == me)
+    if fs::symlink_metadata(path).is_ok_and(|holder| holder.uid() != me) {
+        return None;
+    }
+    let descriptor = read_descriptor(path, &mut Cache::default()).ok();
+    let instance = descriptor.and_then(|(descriptor, _)| descriptor.instance);
+    let data = instance.and_then(|id| files::open_plain(&dir.join(names::data(id))).ok());
+    let Some((data, _)) = data.filter(|(file, _)| files::has_writer(file).unwrap_or(true)) else {
+        return Some(random_id());
+    };
+    let mut words = [0u64; size_of::<Header>() / 8];
+    data.read_exact_at(bytemuck::cast_slice_mut(&mut words), Header::OFFSET as u64).ok()?;
+    let holder = Header::decode(&words);
+    // With another rank than its name says, it is just now being renamed.
+    let is_guest =
+        holder.kind == ProcessKind::Plain as u64 || holder.rank != u64::from(claimant.rank);
+    instance.filter(|_| is_guest && claimant.kind != ProcessKind::Plain)
 }
 
 impl Published {
+    /// Where the descriptor is now. A rank may have moved it aside.
+    fn find_descriptor(&self) -> Option<PathBuf> {
+        let name = self.descriptor.file_name()?.to_string_lossy();
+        let aside = self.descriptor.with_file_name(names::suffixed(&name, self.instance));
+        let is_ours = |path: &PathBuf| {
+            fs::symlink_metadata(path).is_ok_and(|found| found.ino() == self.descriptor_inode)
+        };
+        [self.descriptor.clone(), aside].into_iter().find(is_ours)
+    }
+
     /// Replaces the descriptor, after which the header's `descriptor_revision` should grow.
     pub fn replace_descriptor(&mut self, xml: &str) -> Result<(), Error> {
         let draft = self.data.with_extension("tmp");
-        let replaced = write_draft(&draft, xml).and_then(|inode| {
-            if fs::symlink_metadata(&self.descriptor)?.ino() != self.descriptor_inode {
-                return Err(io::ErrorKind::NotFound.into());
-            }
-            fs::rename(&draft, &self.descriptor).map(|()| inode)
+        let replaced = check_size_limit(xml.len() as u64).and_then(|()| {
+            let inode = write_draft(&draft, xml)?;
+            let path = self.find_descriptor().ok_or(io::Error::from(io::ErrorKind::NotFound))?;
+            fs::rename(&draft, path)?;
+            Ok(inode)
         });
         self.descriptor_inode =
             replaced.inspect_err(|_| _ = fs::remove_file(&draft)).at(&self.descriptor)?;
         Ok(())
     }
 
+    /// Publishes the same data file under a new identity, as when its process becomes a rank.
+    pub fn rename(mut self, dir: &Path, identity: &Identity, xml: &str) -> Result<Self, Error> {
+        let old = self.find_descriptor();
+        if old == Some(dir.join(names::descriptor(identity))) {
+            return self.replace_descriptor(xml).inspect_err(|_| self.remove()).map(|()| self);
+        }
+        old.into_iter().for_each(|path| _ = fs::remove_file(path));
+        publish(dir, identity, xml)
+    }
+
     pub fn remove(&self) {
-        _ = files::remove_same(&self.descriptor, self.descriptor_inode);
+        self.find_descriptor().into_iter().for_each(|path| _ = fs::remove_file(path));
         _ = fs::remove_file(&self.data);
     }
 }

@@ -35,10 +35,12 @@ fn write_all(
     xml.push_str("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<SPC>\n");
     writeln!(xml, "\t<filename>{}</filename>", escape(data_file.to_string_lossy()))?;
     writeln!(xml, "\t<file_size>{}</file_size>", size_of::<Segment>())?;
-    writeln!(xml, "\t<num_counters>{}</num_counters>", counters.slots.len())?;
+    let (classic, extra): (Vec<_>, Vec<_>) =
+        counters.slots.iter().partition(|slot| slot.value_offset < crate::classic::BYTES);
+    writeln!(xml, "\t<num_counters>{}</num_counters>", classic.len())?;
     writeln!(xml, "\t<freq_mhz>{}</freq_mhz>", frequency.mhz())?;
-    for slot in &counters.slots {
-        write_counter(xml, slot)?;
+    for (element, slots) in [("counter", classic), ("extra_counter", extra)] {
+        slots.into_iter().try_for_each(|slot| write_counter(xml, element, slot))?;
     }
     for group in &counters.unavailable {
         writeln!(xml, "\t<unavailable reason=\"{}\">", escape(&group.reason))?;
@@ -73,17 +75,17 @@ fn attributes(slot: &Slot) -> String {
     format!(" kind=\"{kind}\" unit=\"{unit}\"")
 }
 
-fn write_counter(xml: &mut String, slot: &Slot) -> fmt::Result {
+fn write_counter(xml: &mut String, element: &str, slot: &Slot) -> fmt::Result {
     let (rules, bins) =
         slot.bins.map_or((-1, -1), |bins| (bins.rules_offset as i64, bins.bins_offset as i64));
     write!(
         xml,
-        "\t<counter>\n\
+        "\t<{element}>\n\
          \t\t<name>{name}</name>\n\
          \t\t<value_offset{attributes}>{value}</value_offset>\n\
          \t\t<rules_offset>{rules}</rules_offset>\n\
          \t\t<bin_offset>{bins}</bin_offset>\n\
-         \t</counter>\n",
+         \t</{element}>\n",
         name = escape(&*slot.name),
         attributes = attributes(slot),
         value = slot.value_offset,

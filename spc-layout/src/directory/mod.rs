@@ -10,9 +10,9 @@ use std::path::PathBuf;
 pub use monitor::Monitor;
 pub use sweep::{Swept, sweep};
 
-/// `SPC_DIR`, or `/dev/shm`.
+/// `SPC_DIR`, or `dir` in the file of settings, or `/dev/shm`.
 pub fn default_dir() -> PathBuf {
-    std::env::var_os("SPC_DIR").filter(|dir| !dir.is_empty()).unwrap_or("/dev/shm".into()).into()
+    crate::settings::value("SPC_DIR").unwrap_or("/dev/shm".into()).into()
 }
 
 /// Whose files to look at.

@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use crate::error::{Cause, invalid};
-use crate::records::{Header, Record, TableEntry};
+use crate::records::{Header, Record, TableEntry, ValueRow};
 use crate::segment::TableKind;
 use crate::snapshot::Name;
 use crate::word::Text;
@@ -84,6 +84,17 @@ impl Front {
         let (header, directory) = rest.split_at(rest.len().min(split as usize));
         let directory = directory.chunks_exact(size_of::<TableEntry>() / 8).map(TableEntry::decode);
         Ok(Self { header: Header::decode(header), directory: directory.collect(), words })
+    }
+
+    /// The start of the file, as far as counters may lie in it.
+    pub fn counter_words(&self, data: Data) -> Result<Vec<u64>, Cause> {
+        let mut words = self.words.clone();
+        if let Some(table) = self.table(TableKind::Values).filter(|table| table.used > 0) {
+            let values: Vec<ValueRow<u64>> = self.rows(data, TableKind::Values)?;
+            words.resize(words.len().max(table.offset.min(MAX_FRONT_BYTES) as usize / 8), 0);
+            words.extend(values.iter().map(|row| row.value));
+        }
+        Ok(words)
     }
 
     fn table(&self, kind: TableKind) -> Option<&TableEntry<u64>> {

@@ -123,7 +123,7 @@ impl Decoder {
 
         // Totals hold the calls that have returned. Those in progress are added here.
         let open: Vec<_> = threads.iter().filter_map(|thread| thread.open_call(*now)).collect();
-        let mut words = front.words.clone();
+        let mut words = front.counter_words(data)?;
         for &(call, cycles) in &open {
             let name = texts.get(call.function().word())?;
             let index = name.starts_with("MPI_").then(|| catalog::call_index(&name)).flatten();
@@ -134,6 +134,10 @@ impl Decoder {
 
         tables.extend_modules(&mut self.modules, texts)?;
         let sites = tables.sites(&open, self.modules.len(), frequency, texts)?;
+        let mpi_cycles = |id| {
+            let thread = threads.iter().find(|thread| thread.id() == id);
+            (timed && has_mpi).then(|| thread.map_or(0, |thread| thread.mpi_cycles(*now)))
+        };
         let mut rank = Rank {
             identity: self.identity.clone(),
             state: match (liveness, finalized) {
@@ -162,10 +166,13 @@ impl Decoder {
             modules: self.modules.clone(),
             threads: threads
                 .iter()
+                .filter(|thread| thread.is_listed())
                 .map(|thread| thread.decode(*now, frequency, sites.len(), texts))
                 .collect::<Result<_, _>>()?,
             hidden_threads: header.hidden_threads as u32,
             communicators: tables.communicators(texts)?,
+            sections: tables.application.sections(*now, mpi_cycles, frequency, texts)?,
+            io: tables.application.io(frequency, texts)?,
             sites,
             ..Rank::default()
         };

@@ -3,6 +3,7 @@
 //! It reads with `pread` and trusts nothing in the files: one that is cut short, damaged or
 //! changing gives an error, never a signal, a hang or a large allocation.
 
+mod application;
 mod counters;
 mod data;
 mod decode;
@@ -104,12 +105,14 @@ impl RankReader {
         }
         // Asked first: what is read after the lock was found free is final.
         let liveness = if files::has_writer(file)? { Liveness::Running } else { Liveness::Ended };
-        let reading = self.decoder.capture(data, liveness)?;
+        let mut reading = self.decoder.capture(data, liveness)?;
         if self.decoder.descriptor_changed(&reading)
             && let Ok((newer, _)) = read_descriptor(&self.descriptor_file.0, cache)
             && newer.instance == self.descriptor.instance
         {
             self.counters = CounterReader::new(newer.counters);
+            // It may list counters that are newer than the reading.
+            reading = self.decoder.capture(data, liveness)?;
         }
         self.decoder.decode(data, &reading, &mut self.counters, &mut cache.catalogs)
     }
@@ -133,12 +136,7 @@ impl RankReader {
     }
 
     /// Reads the copy that a rank saved of its files.
-    pub(crate) fn read_saved(
-        xml: &[u8],
-        data: &[u8],
-        uid: u32,
-        cache: &mut Cache,
-    ) -> Result<Rank, Cause> {
+    pub fn read_saved(xml: &[u8], data: &[u8], uid: u32, cache: &mut Cache) -> Result<Rank, Cause> {
         let descriptor = parse(&mut cache.parser, xml)?;
         let mut decoder = Decoder::new(descriptor.instance.unwrap_or(0), uid);
         let reading = decoder.capture(Data::Image(data), Liveness::Saved)?;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::application::Application;
 use super::data::{Data, Front, Texts};
 use super::decode::optional;
 use crate::clock::Frequency;
@@ -18,6 +19,7 @@ use crate::snapshot::{Communicator, Function, Link, Module, Peer, Rules, Site, T
 type OpenCalls = [(CallId, u64)];
 
 pub struct Tables {
+    pub application: Application,
     functions: Vec<FunctionRow<u64>>,
     histograms: Vec<HistogramRow<u64>>,
     peers: Vec<PeerRow<u64>>,
@@ -37,6 +39,7 @@ fn with_open(cycles: u64, open: &OpenCalls, belongs: impl Fn(CallId) -> bool) ->
 impl Tables {
     pub fn read(data: Data, front: &Front) -> Result<Self, Cause> {
         Ok(Self {
+            application: Application::read(data, front)?,
             functions: front.rows(data, TableKind::Functions)?,
             histograms: front.rows(data, TableKind::Histograms)?,
             peers: front.rows(data, TableKind::Peers)?,

@@ -73,7 +73,21 @@ pub fn confirm(
 
 impl ThreadReading {
     pub fn last_active_at(&self) -> u64 {
-        self.row.started_at.max(self.row.ended_at)
+        self.row.started_at.max(self.row.ended_at).max(self.row.section_at)
+    }
+
+    /// A thread that has never called MPI says nothing about waits, unless it is in a section.
+    pub fn is_listed(&self) -> bool {
+        self.row.call != 0 || self.row.section != 0
+    }
+
+    pub fn id(&self) -> u64 {
+        self.row.id
+    }
+
+    /// With the call in progress.
+    pub fn mpi_cycles(&self, now: u64) -> u64 {
+        self.row.mpi_time.saturating_add(self.open_call(now).map_or(0, |(_, cycles)| cycles))
     }
 
     /// The call in progress and its cycles so far, if the totals will have it and don't yet.
@@ -94,10 +108,9 @@ impl ThreadReading {
         let row = &self.row;
         let since =
             |then: u64| if self.steady { frequency.ns(now.saturating_sub(then)) } else { 0 };
-        let open_cycles = self.open_call(now).map_or(0, |(_, cycles)| cycles);
         let mut thread = Thread {
             id: row.id as u32,
-            mpi_ns: frequency.ns(row.mpi_time.saturating_add(open_cycles)),
+            mpi_ns: frequency.ns(self.mpi_cycles(now)),
             serial: row.serial,
             section: texts.optional(row.section)?,
             ..Thread::default()

@@ -1,6 +1,6 @@
 //! What follows the classic block: who wrote the file, and where its tables are.
 
-use super::record;
+use super::{MAX_EVENTS, record};
 
 record! {
     Header {
@@ -57,6 +57,8 @@ record! {
         user_ns: int,
         system_ns: int,
         peak_resident_bytes: int,
+        /// The names of the kernel's events that sections count.
+        events: text[MAX_EVENTS],
     }
 }
 

@@ -3,10 +3,12 @@
 //!
 //! A later version may add fields at the end of a row; readers take the stride from the file.
 
+mod application;
 mod header;
 mod thread;
 mod totals;
 
+pub use application::{EventRow, IoRow, MAX_EVENTS, SectionRow, ValueRow, stopwatch};
 pub use header::{Header, Phase, TableEntry};
 pub use thread::{Activity, CallId, ThreadRow, WaitKind, WaitRow};
 pub use totals::{
@@ -20,7 +22,7 @@ pub const NONE: u64 = u32::MAX as u64;
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
     pub name: &'static str,
-    /// `int`, `cycles`, `text` or `float`.
+    /// `int`, `cycles`, `stopwatch`, `text` or `float`.
     pub kind: &'static str,
     pub words: usize,
 }

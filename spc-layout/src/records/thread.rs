@@ -31,8 +31,10 @@ record! {
         waits_capacity: int,
         /// The innermost open section.
         section: text,
+        /// When a section last started or stopped.
+        section_at: cycles,
         /// Fills the row to two cache lines, so that threads don't share one.
-        reserved: int[4],
+        reserved: int[3],
     }
 }
 
