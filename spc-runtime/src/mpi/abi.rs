@@ -161,11 +161,6 @@ impl Abi {
     }
 
     #[inline(always)]
-    pub fn status_at(&self, statuses: Status, index: usize) -> Status {
-        statuses.offset(index * self.status_size)
-    }
-
-    #[inline(always)]
     pub fn source(&self, status: Status) -> i32 {
         status.field(self.status_source)
     }

@@ -233,7 +233,8 @@ impl Locked {
         }
         let was_idle = request.persistent && !request.active;
         request.active = false;
-        if let Some(account) = request.account.take() {
+        if let Some(account) = request.account {
+            request.account = None;
             if let Work::Receive(route) = request.work {
                 self.requests.stop_awaiting(true);
                 if let Some(status) = status {

@@ -8,6 +8,7 @@ use super::{Call, Shape};
 use crate::mpi::abi::SUCCESS;
 use crate::mpi::args::{Handle, Handles, Ints, Status};
 use crate::mpi::requests::Moment;
+use crate::mpi::state::Locked;
 use crate::record::thread::{Scratch, Thread};
 
 pub struct Start(pub i32, pub Handles);
@@ -130,7 +131,8 @@ impl Shape for One {
         if code != SUCCESS {
             self.found = true;
             if let Some(pointer) = self.pointer.filter(|pointer| !pointer.is_null()) {
-                failed(call, self.request, call.state.abi.handle_at(pointer, 0), self.began);
+                let now = call.state.abi.handle_at(pointer, 0);
+                failed(&mut call.state, self.request, now, self.began);
             }
         } else if self.flag.is_none_or(|flag| flag.get(0) != 0) {
             self.found = call.state.completed(self.request, self.began, Some(self.status));
@@ -150,9 +152,9 @@ impl Shape for One {
 
 /// After an error, a request has ended if its handle has gone.
 #[inline(always)]
-fn failed(call: &mut Call, before: Handle, after: Handle, began: Moment) {
-    if !call.state.abi.same(before, after) {
-        call.state.abandoned(before, began);
+fn failed(state: &mut Locked, before: Handle, after: Handle, began: Moment) {
+    if !state.abi.same(before, after) {
+        state.abandoned(before, began);
     }
 }
 
@@ -190,24 +192,53 @@ impl Many {
             found: false,
         }
     }
+}
 
-    /// Books the request at `index`, whose status is the `nth`.
+/// A call on many requests that has returned.
+#[derive(Clone, Copy)]
+struct Returned {
+    /// The handles from before the call.
+    handles: Handles,
+    count: usize,
+    statuses: Option<Status>,
+    began: Moment,
+}
+
+impl Returned {
+    /// Books the requests with these indices, each with the index of its status. Returns whether
+    /// any had something to complete.
     #[inline(always)]
-    fn complete(
-        &mut self,
-        call: &mut Call,
-        handles: Handles,
-        index: usize,
-        nth: usize,
-        has_errors: bool,
-    ) {
-        let abi = &call.state.abi;
-        let status = (!abi.ignores(self.statuses)).then(|| abi.status_at(self.statuses, nth));
-        if index < self.count
-            && (!has_errors || status.is_some_and(|status| abi.error(status) == SUCCESS))
-        {
-            let request = abi.handle_at(handles, index);
-            self.found |= call.state.completed(request, self.began, status);
+    fn complete(self, state: &mut Locked, completed: impl Iterator<Item = (usize, usize)>) -> bool {
+        let (wide, status_size) = (state.abi.wide_handles(), state.abi.status_size);
+        let (mut found, mut previous) = (false, Handle(0));
+        for (nth, index) in completed.filter(|&(_, index)| index < self.count) {
+            let request = self.handles.get(index, wide);
+            // Null requests, and sends that were complete at once, come in runs of one handle.
+            if std::mem::replace(&mut previous, request) != request {
+                let status = self.statuses.map(|first| first.offset(nth * status_size));
+                found |= state.completed(request, self.began, status);
+            }
+        }
+        found
+    }
+
+    /// `completed` has the requests whose statuses say how each of them fared.
+    #[cold]
+    #[inline(never)]
+    fn fail(self, state: &mut Locked, completed: Vec<(usize, usize)>, handles_now: Handles) {
+        let abi = state.abi;
+        let succeeded = |&(nth, _): &(usize, usize)| {
+            self.statuses
+                .is_some_and(|first| abi.error(first.offset(nth * abi.status_size)) == SUCCESS)
+        };
+        self.complete(state, completed.into_iter().filter(succeeded));
+        for index in 0..self.count {
+            failed(
+                state,
+                abi.handle_at(self.handles, index),
+                abi.handle_at(handles_now, index),
+                self.began,
+            );
         }
     }
 }
@@ -216,9 +247,11 @@ impl Shape for Many {
     #[inline(always)]
     fn before(&mut self, call: &mut Call) -> Option<Status> {
         if let Some(current) = call.current.filter(|current| current.lists_waits()) {
-            for index in 0..self.count {
-                let request = call.state.abi.handle_at(self.requests, index);
-                if !call.state.list_wait(request, current, self.is_poll()) {
+            let (wide, mut previous) = (call.state.abi.wide_handles(), Handle(0));
+            for request in (0..self.count).map(|index| self.requests.get(index, wide)) {
+                if std::mem::replace(&mut previous, request) != request
+                    && !call.state.list_wait(request, current, self.is_poll())
+                {
                     break;
                 }
             }
@@ -247,27 +280,25 @@ impl Shape for Many {
     #[inline(always)]
     fn after(&mut self, call: &mut Call, code: i32) {
         let Some((handles, room)) = self.copy.take() else { return };
-        let has_errors = code != SUCCESS;
+        let state = &mut call.state;
+        let statuses = (!state.abi.ignores(self.statuses)).then_some(self.statuses);
+        let returned = Returned { handles, count: self.count, statuses, began: self.began };
         let is_set = |flag: Option<Ints>| flag.is_none_or(|flag| flag.get(0) != 0);
-        // One loop for all three kinds, since its body is large.
         let (completed, indices) = match self.which {
-            _ if has_errors && code != call.state.abi.err_in_status => (0, None),
+            _ if code != SUCCESS && code != state.abi.err_in_status => (0, None),
             Which::All { flag } => (if is_set(flag) { self.count } else { 0 }, None),
-            Which::Any { index, flag } => (usize::from(is_set(flag) && !has_errors), Some(index)),
+            Which::Any { index, flag } => {
+                (usize::from(is_set(flag) && code == SUCCESS), Some(index))
+            }
             Which::Some { count, indices, .. } => (count.get(0).max(0) as usize, Some(indices)),
         };
-        for nth in 0..completed {
-            let index = indices.map_or(nth, |indices| indices.get(nth) as usize);
-            self.complete(call, handles, index, nth, has_errors);
-        }
-        if has_errors {
+        let completed = (0..completed)
+            .map(|nth| (nth, indices.map_or(nth, |indices| indices.get(nth) as usize)));
+        if code == SUCCESS {
+            self.found = returned.complete(state, completed);
+        } else {
             self.found = true;
-            for index in 0..self.count {
-                let abi = &call.state.abi;
-                let (before, after) =
-                    (abi.handle_at(handles, index), abi.handle_at(self.requests, index));
-                failed(call, before, after, self.began);
-            }
+            returned.fail(state, completed.collect(), self.requests);
         }
         Thread::current().return_scratch(room);
     }
