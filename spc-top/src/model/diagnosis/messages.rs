@@ -13,6 +13,9 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 5_000_000;
 /// What a rank is taken to have under way when its counts are incomplete.
 const ASSUMED_BACKLOG_BYTES: u64 = 50_000_000;
 
+const NONBLOCKING_SENDS: [&str; 5] =
+    ["MPI_Isend", "MPI_Issend", "MPI_Ibsend", "MPI_Irsend", "MPI_Start"];
+
 /// Sender, receiver, tag and communicator. No sender or tag stands for a wildcard.
 type Envelope = (Option<u32>, u32, Option<i32>, Option<u64>);
 
@@ -20,6 +23,8 @@ pub struct Messages<'a> {
     job: &'a Snapshot,
     /// The receives that waiters list.
     receives: HashSet<Envelope>,
+    /// By sender and receiver: the blocking sends in progress, which are counted on return.
+    uncounted: HashMap<(u32, u32), Vec<&'a Wait>>,
     /// For ranks with complete counts: what was sent to them, and by them, and not yet received.
     backlogs: HashMap<u32, [Traffic; 2]>,
     /// The ranks that may have posted a receive which none of their calls lists.
@@ -30,10 +35,11 @@ pub struct Messages<'a> {
 
 impl<'a> Messages<'a> {
     /// `waiters` are in the order of their ranks.
-    pub fn new(job: &'a Snapshot, waiters: &[Waiter]) -> Self {
+    pub fn new(job: &'a Snapshot, waiters: &[Waiter<'a>]) -> Self {
         let mut messages = Self {
             job,
             receives: HashSet::new(),
+            uncounted: HashMap::new(),
             backlogs: backlogs(job),
             hidden_receivers: HashSet::new(),
             quiet_ns: HashMap::new(),
@@ -45,6 +51,15 @@ impl<'a> Messages<'a> {
             messages.quiet_ns.extend(latest.map(|ns| (me, ns)));
             let waits = threads.iter().flat_map(|waiter| &waiter.call.waits);
             messages.receives.extend(waits.filter_map(|wait| receive_envelope(me, wait)));
+        }
+        for waiter in
+            waiters.iter().filter(|waiter| waiter.call.function.to_lowercase().contains("send"))
+        {
+            for wait in &waiter.call.waits {
+                if let Wait::Send { to: Partner::Rank(to), .. } = *wait {
+                    messages.uncounted.entry((waiter.number(), to)).or_default().push(wait);
+                }
+            }
         }
         messages
     }
@@ -79,12 +94,18 @@ impl<'a> Messages<'a> {
         matched.map(|(waiter, _)| waiter.number()).collect()
     }
 
+    /// Whether some waiter lists a receive that fits this send.
+    pub fn has_receive(&self, me: u32, send: &Wait) -> bool {
+        send_envelopes(me, send).into_iter().flatten().any(|form| self.receives.contains(&form))
+    }
+
     /// The messages that `from` has sent and `to` has not received, if the counts tell.
     pub fn unreceived(&self, from: u32, to: u32) -> Option<u64> {
         (self.backlogs.contains_key(&from) && self.backlogs.contains_key(&to)).then_some(())?;
         let (sent, _) = exchanged(self.job.rank(from)?, to);
         let (_, received) = exchanged(self.job.rank(to)?, from);
-        sent.messages.checked_sub(received.messages)
+        let uncounted = self.uncounted.get(&(from, to)).map_or(0, Vec::len);
+        sent.messages.saturating_add(uncounted as u64).checked_sub(received.messages)
     }
 
     /// The ranks from which a call lists more receives than there are messages to fill them.
@@ -108,9 +129,8 @@ impl<'a> Messages<'a> {
         let me = waiter.number();
         let (may_be_posted, peer) = match *wait {
             Wait::Send { to: Partner::Rank(to), .. } => {
-                let mut forms = send_envelopes(me, wait).into_iter().flatten();
-                let is_listed = forms.any(|form| self.receives.contains(&form));
-                (is_listed || self.hidden_receivers.contains(&to), to)
+                let may_receive = self.has_receive(me, wait) || self.hidden_receivers.contains(&to);
+                (may_receive && self.unreceived(me, to) != Some(0), to)
             }
             Wait::Receive { from: Partner::Rank(from), .. } => {
                 (self.unreceived(from, me) != Some(0), from)
@@ -121,12 +141,44 @@ impl<'a> Messages<'a> {
             Some(&both) => matrix::sum(both).bytes,
             None => ASSUMED_BACKLOG_BYTES,
         };
-        let transfer_ns =
-            backlog(me).max(backlog(peer)).saturating_mul(SECOND_NS / SLOWEST_BYTES_PER_SECOND);
+        let bytes = backlog(me).max(backlog(peer)).saturating_add(self.uncounted_bytes(me, wait));
+        let transfer_ns = bytes.saturating_mul(SECOND_NS / SLOWEST_BYTES_PER_SECOND);
         let peer_quiet_ns = self.quiet_ns.get(&peer).copied();
         let quiet_ns = peer_quiet_ns.map(|ns| ns.min(waiter.call.elapsed_ns));
         may_be_posted && quiet_ns.is_some_and(|ns| ns < PATIENCE_NS.saturating_add(transfer_ns))
     }
+
+    /// The size of a blocking send in progress is not known. But what it has moved so far is in
+    /// the receiver's memory, and so no more than that.
+    fn uncounted_bytes(&self, me: u32, wait: &Wait) -> u64 {
+        let receiver = match *wait {
+            Wait::Send { to: Partner::Rank(to), .. } if self.uncounted.contains_key(&(me, to)) => {
+                to
+            }
+            Wait::Receive { from: Partner::Rank(from), .. } => {
+                let Some(sends) = self.uncounted.get(&(from, me)) else { return 0 };
+                let mut forms =
+                    sends.iter().filter_map(|send| send_envelopes(from, send)).flatten();
+                let fits = forms.any(|form| Some(form) == receive_envelope(me, wait));
+                // Once received, it hides the bytes of an earlier send that is still in transit.
+                let may_hide =
+                    self.job.rank(from).is_some_and(|rank| calls(rank, &NONBLOCKING_SENDS) > 0);
+                if !fits && !may_hide {
+                    return 0;
+                }
+                me
+            }
+            _ => return 0,
+        };
+        let resident = self.job.rank(receiver).and_then(|rank| rank.usage?.resident_bytes);
+        resident.unwrap_or(u64::MAX)
+    }
+}
+
+/// The calls of the functions whose names start in one of these ways.
+fn calls(rank: &Rank, prefixes: &[&str]) -> u64 {
+    let is_meant = |name: &str| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    total(rank.functions.iter().filter(|row| is_meant(&row.name)).map(|row| row.calls))
 }
 
 fn receive_envelope(me: u32, wait: &Wait) -> Option<Envelope> {
@@ -183,12 +235,9 @@ fn backlogs(job: &Snapshot) -> HashMap<u32, [Traffic; 2]> {
 /// process and cancelled ones make this err on the side of yes.
 fn hides_receives(threads: &[Waiter]) -> bool {
     let rank = threads[0].rank;
-    let calls = |prefixes: &[&str]| {
-        let is_meant = |name: &str| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        total(rank.functions.iter().filter(|row| is_meant(&row.name)).map(|row| row.calls))
-    };
-    let nonblocking = calls(&["MPI_Irecv", "MPI_Imrecv", "MPI_Isendrecv"]);
-    let posted = nonblocking.saturating_add(calls(&["MPI_Recv", "MPI_Mrecv", "MPI_Sendrecv"]));
+    let nonblocking = calls(rank, &["MPI_Irecv", "MPI_Imrecv", "MPI_Isendrecv"]);
+    let posted =
+        nonblocking.saturating_add(calls(rank, &["MPI_Recv", "MPI_Mrecv", "MPI_Sendrecv"]));
     // A probe is listed like a receive, and a polling loop may hold some.
     let receiving = threads
         .iter()
@@ -197,6 +246,6 @@ fn hides_receives(threads: &[Waiter]) -> bool {
     let listed = listed.filter(|wait| matches!(wait, Wait::Receive { .. })).count() as u64;
     let completed = total(rank.peers.iter().map(|row| row.received.messages));
     rank.paused_ns > 0
-        || calls(&["MPI_Recv_init", "MPI_Precv_init"]) > 0
+        || calls(rank, &["MPI_Recv_init", "MPI_Precv_init"]) > 0
         || (nonblocking > 0 && posted > completed.saturating_add(listed))
 }

@@ -8,7 +8,7 @@ use super::activity::{self, Doubt};
 use super::communicators::plain;
 use super::groups::verbs;
 use super::numbers;
-use super::waits::Waits;
+use super::waits::{Blocked, Waits};
 use crate::text::{self, counted, safe, sentence};
 
 const MOST_STEPS: usize = 8;
@@ -76,7 +76,28 @@ pub fn mistake(waits: &Waits, members: &[u32]) -> Option<String> {
         threads().all(|thread| matches!(thread.waiter.call.waits[..], [Wait::Send { .. }]));
     let advice = "All send before they receive, and a send may block until its receive is posted. \
                   Use MPI_Sendrecv, or post the receives first.";
-    unfitting.or(all_send.then(|| advice.into()))
+    threads()
+        .find_map(|thread| wrong_envelope(waits, thread))
+        .or(unfitting)
+        .or(all_send.then(|| advice.into()))
+}
+
+/// A send whose receiver waits for the sender too, but with no receive that fits.
+fn wrong_envelope(waits: &Waits, thread: &Blocked) -> Option<String> {
+    let me = thread.waiter.number();
+    thread.waiter.call.waits.iter().find_map(|send| {
+        let &Wait::Send { to: Partner::Rank(to), tag, communicator } = send else { return None };
+        (waits.messages.unreceived(me, to) != Some(0) && !waits.messages.has_receive(me, send)).then_some(())?;
+        let mut theirs = waits.of_rank(to).iter().flat_map(|other| &other.waiter.call.waits);
+        let difference = theirs.find_map(|wait| match *wait {
+            Wait::Receive { from, tag: wanted, communicator: used } if from == Partner::Rank(me) => {
+                let other_tag = wanted.filter(|_| used == communicator).map(|tag| format!("with tag {tag}"));
+                Some(other_tag.unwrap_or("on another communicator".into()))
+            }
+            _ => None,
+        })?;
+        Some(format!("Rank {me} sends to rank {to} with tag {tag}, but rank {to} receives from it {difference}."))
+    })
 }
 
 /// Why ranks that wait for each other are not called deadlocked.

@@ -176,7 +176,12 @@ impl World {
             })
         };
         for peer in 0..self.processes.len() as u32 {
-            let sent = traffic(&mut self.requests.iter(), me, peer);
+            let booked = self
+                .requests
+                .iter()
+                .enumerate()
+                .filter(|&(index, _)| process.blocking != Some(index));
+            let sent = traffic(&mut booked.map(|(_, request)| request), me, peer);
             let got =
                 traffic(&mut process.received.iter().map(|&send| &self.requests[send]), peer, me);
             sample = sample.sent(peer, sent.0, sent.1).received(peer, got.0, got.1);
@@ -186,6 +191,8 @@ impl World {
             calls.map(|step| Function { name: name(step).into(), calls: 1, ..Function::default() });
         sample.with(|rank| {
             rank.functions.extend(rows);
+            let inbound = (0..4).map(|peer| traffic(&mut self.requests.iter(), peer, me).1);
+            rank.usage.as_mut().unwrap().resident_bytes = Some(inbound.sum());
             rank.communicators[0].sequence = process.collectives.len() as u64;
             rank.communicators[0].last_collective =
                 process.collectives.last().map(|&name| name.into());

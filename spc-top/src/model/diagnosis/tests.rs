@@ -103,7 +103,7 @@ fn a_long_message_is_no_deadlock_but_a_short_one_with_the_wrong_tag_is() {
     check(&after_isend(8), Deadlock, &[0, 1]);
     assert!(after_isend(8).notes[0].contains("Check that the tags"));
     let pair = look(2, |rank, sample| match rank {
-        0 => sample.sent(1, 1, 8).inside("MPI_Send", 1, [send(1)]),
+        0 => sample.inside("MPI_Send", 1, [send(1)]),
         _ => sample.inside("MPI_Recv", 2, [receive(0)]),
     });
     check(&pair, Waiting, &[0, 1]);
@@ -113,12 +113,28 @@ fn a_long_message_is_no_deadlock_but_a_short_one_with_the_wrong_tag_is() {
 fn large_sends_are_deadlocked_unless_a_receive_may_be_posted() {
     let sends = |posted| {
         look(2, move |rank, sample| {
-            let sample = sample.calls("MPI_Irecv", 1, posted, 0, 0).sent(1 - rank, 1, 1 << 30);
+            let sample = sample.calls("MPI_Irecv", 1, posted, 0, 0);
             sample.inside("MPI_Send", 2, [send(1 - rank)])
         })
     };
     check(&sends(0), Deadlock, &[0, 1]);
     check(&sends(1), Waiting, &[0, 1]);
+}
+
+#[test]
+fn a_blocking_send_serves_only_the_receive_that_it_matches() {
+    let exchange = |tag| {
+        look(2, move |rank, sample| {
+            let to = Wait::Send {
+                to: Partner::Rank(1 - rank),
+                tag,
+                communicator: Some(Communicator::WORLD),
+            };
+            sample.inside("MPI_Sendrecv", 1, [to, receive(1 - rank)])
+        })
+    };
+    check(&exchange(0), Waiting, &[0, 1]);
+    check(&exchange(1), Deadlock, &[0, 1]);
 }
 
 #[test]
