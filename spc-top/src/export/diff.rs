@@ -50,6 +50,7 @@ pub fn text(answer: &Answer, length: Length, out: &mut dyn Write) -> io::Result<
     for change in [total].into_iter().chain(changes.iter().take(most_rows)) {
         let sign = if change.growth() < 0.0 { "-" } else { "+" };
         let relative = match change.growth().abs() / change.old {
+            share if share.is_finite() && share >= 9.0 => format!("x{:.0}", share + 1.0),
             share if share.is_finite() => format!("{sign}{}", percent(share)),
             _ if change.new > 0.0 => "new".into(),
             _ => String::new(),
@@ -77,11 +78,11 @@ pub fn text(answer: &Answer, length: Length, out: &mut dyn Write) -> io::Result<
     match answer.regressions().next() {
         Some(first) => paragraph(
             out,
-            "Over the threshold: ",
+            "Over threshold: ",
             &format!("{} grew by more than {limit}.", first.name),
         ),
         None => {
-            paragraph(out, "Within the threshold: ", &format!("nothing grew by more than {limit}."))
+            paragraph(out, "Within threshold: ", &format!("nothing grew by more than {limit}."))
         }
     }
 }

@@ -7,11 +7,11 @@ use std::collections::HashSet;
 
 use spc_layout::snapshot::Snapshot;
 
-use super::efficiency::{Efficiency, Split};
+use super::efficiency::{Efficiency, Split, busiest_first};
 use super::functions::{self, FunctionTotal};
 use super::sites::{self, Place, SiteTotal};
-use super::spread::total;
-use super::{seconds, sections};
+use super::spread::{Spread, total};
+use super::{matrix, seconds, sections};
 use crate::text::{self, count, duration, percent, sentence};
 
 /// A shorter run is mostly start-up.
@@ -104,7 +104,7 @@ impl Run<'_> {
             duration(*max_useful_ns),
             duration(*mean_useful_ns),
         );
-        let excess = |ns: super::spread::Spread| ns.max.saturating_sub(ns.mean as u64);
+        let excess = |ns: Spread| ns.max.saturating_sub(ns.mean as u64);
         let sections = sections::totals(self.job);
         let uneven = sections.iter().filter(|row| {
             stragglers.contains(&row.self_ns.max_rank)
@@ -138,7 +138,7 @@ impl Run<'_> {
         let rows = || self.functions.iter().filter(|row| is_point_to_point(&row.name));
         let events = total(rows().map(|row| row.sizes.events())) as f64;
         let tiny = total(rows().map(|row| row.sizes.events_up_to(TINY_BYTES))) as f64;
-        let sent = super::matrix::sum(super::matrix::pairs(self.job).map(|pair| pair.2));
+        let sent = matrix::sum(matrix::pairs(self.job).map(|pair| pair.2));
         let per_rank = self.per_rank(sent.messages) * tiny / events;
         let flood = tiny >= 0.8 * events
             && per_rank >= 250.0
@@ -216,9 +216,21 @@ impl Run<'_> {
             Some(row) if row.name.starts_with("MPI_File_") => {
                 "Access files less often, in larger pieces, and with collective calls."
             }
+            _ if self.lacks_cores() => {
+                "The ranks got far less CPU time than they spent in MPI: check that each has a core \
+                 of its own."
+            }
             _ => "Overlap communication with work, or give each rank more work by using fewer.",
         };
         Some(Finding { kind: Kind::Communication, lost_share, text: sentence(words), advice })
+    }
+
+    /// MPI libraries spin while they wait, so a rank with a core uses all of it.
+    fn lacks_cores(&self) -> bool {
+        let usages = self.job.ranks().iter().map(|rank| rank.usage);
+        let cpu_ns: Option<f64> =
+            usages.map(|usage| usage.map(|u| u.user_ns as f64 + u.system_ns as f64)).sum();
+        cpu_ns.is_some_and(|ns| ns < 0.6 * self.efficiency.mpi_share * self.counted_ns)
     }
 
     fn file_access(&self) -> Option<Finding> {
@@ -240,8 +252,8 @@ impl Run<'_> {
     fn cost(&self, is_meant: impl Fn(&str) -> bool) -> f64 {
         let rows = self.functions.iter().filter(|row| is_meant(&row.name));
         let ns = total(rows.filter_map(|row| Some(row.ns?.sum)));
-        // Either bound alone would blame them for waits at a slow rank, or for other calls.
-        let busiest = super::efficiency::busiest_first(self.job);
+        // The busiest rank waits for no slower one, so its time in them is their own cost.
+        let busiest = busiest_first(self.job);
         let on_busiest = busiest.first().and_then(|&(number, split)| {
             let rows = self.job.rank(number)?.functions.iter().filter(|row| is_meant(&row.name));
             Some(total(rows.filter_map(|row| row.ns)).min(split.mpi_ns))
@@ -313,6 +325,19 @@ mod tests {
         let collective = |name| kinds(2, |_, sample| sample.calls(name, 1, 5000, 4000 * MS, 8));
         assert_eq!(collective("MPI_Barrier"), [Kind::Barriers]);
         assert_eq!(collective("MPI_Allreduce"), [Kind::SmallCollectives]);
+    }
+
+    #[test]
+    fn ranks_that_share_cores_are_told_so() {
+        let advice = |cpu_ms| {
+            let job = sample::job(2, |_, sample| {
+                sample
+                    .calls("MPI_Send", 1, 10, 8000 * MS, 4096)
+                    .with(|rank| rank.usage.as_mut().unwrap().user_ns = cpu_ms * MS)
+            });
+            of(&job)[0].advice
+        };
+        assert!(advice(2000).contains("core") && advice(9900).contains("Overlap"));
     }
 
     #[test]

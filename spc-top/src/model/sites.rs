@@ -49,11 +49,14 @@ impl<'a> Place<'a> {
     }
 }
 
-/// `halo.c:18 (exchange)`, safe for a terminal.
+/// `halo.c:18 (exchange)`, or without a line `exchange (halo+0x120)`. Safe for a terminal.
 impl fmt::Display for Place<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.position())?;
-        self.caller.map_or(Ok(()), |caller| write!(out, " ({})", text::fit(caller, 60)))
+        match self.caller.map(|caller| text::fit(caller, 60)) {
+            Some(caller) if self.line.is_some() => write!(out, "{} ({caller})", self.position()),
+            Some(caller) => write!(out, "{caller} ({})", self.position()),
+            None => out.write_str(&self.position()),
+        }
     }
 }
 

@@ -105,13 +105,13 @@ pub fn io(job: &Snapshot, most_rows: usize) -> Table {
     table
 }
 
-/// The classic counters repeat the table of functions, so a screen has them only in its absence.
+/// The built-in counters repeat the table of functions, so a screen has them only in its absence.
 pub fn counters(job: &Snapshot, length: Length) -> Table {
     let has_functions = job.ranks().iter().any(|rank| !rank.functions.is_empty());
     let mut rows = counters::totals(job);
     rows.retain(|row| {
-        let is_classic = row.spec.name.starts_with("OMPI_SPC_");
-        !is_classic || (row.max != 0 && (length == Length::Full || !has_functions))
+        let is_built_in = ["OMPI_SPC_", "SPC_"].iter().any(|lead| row.spec.name.starts_with(lead));
+        !is_built_in || (row.max != 0 && (length == Length::Full || !has_functions))
     });
     let most_rows = if length == Length::Full { usize::MAX } else { SCREEN_COUNTERS };
     let name = heading("Counter", rows.len(), most_rows);

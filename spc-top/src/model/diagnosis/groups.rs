@@ -196,6 +196,12 @@ fn section(job: &Snapshot, ranks: &[u32]) -> String {
     name.map(|name| format!(", in section \"{}\"", text::fit(name, 60))).unwrap_or_default()
 }
 
+/// The call that all these ranks wait in, if there is one.
+pub fn common_call(waits: &Waits, ranks: &[u32]) -> Option<String> {
+    let waiters = ranks.iter().flat_map(|&rank| waits.of_rank(rank)).map(|thread| thread.waiter);
+    common(waiters.map(|w| (&*w.call.function, Place::at(w.rank, w.call.site)))).map(call_at)
+}
+
 fn common<T: Eq + std::hash::Hash>(values: impl Iterator<Item = T>) -> Option<T> {
     let distinct: HashSet<_> = values.collect();
     (distinct.len() == 1).then(|| distinct.into_iter().next())?
@@ -211,7 +217,7 @@ pub fn verbs(ranks: &[u32]) -> (&'static str, &'static str) {
     if ranks.len() == 1 { ("is", "has") } else { ("are", "have") }
 }
 
-pub fn call_at((function, place): CallSite) -> String {
+fn call_at((function, place): CallSite) -> String {
     match place {
         Some(place) => format!("{} at {place}", safe(function)),
         None => safe(function).into_owned(),

@@ -13,6 +13,7 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 5_000_000;
 /// What a rank is taken to have under way when its counts are incomplete.
 const ASSUMED_BACKLOG_BYTES: u64 = 50_000_000;
 
+pub const POSTED_RECEIVES: &str = "SPC_POSTED_RECEIVES";
 const NONBLOCKING_SENDS: [&str; 5] =
     ["MPI_Isend", "MPI_Issend", "MPI_Ibsend", "MPI_Irsend", "MPI_Start"];
 
@@ -231,21 +232,14 @@ fn backlogs(job: &Snapshot) -> HashMap<u32, [Traffic; 2]> {
     backlogs
 }
 
-/// Whether a rank has made more receives than have completed or are listed. Receives from the null
-/// process and cancelled ones make this err on the side of yes.
+/// Whether a rank may have more non-blocking receives posted than its waiters list.
 fn hides_receives(threads: &[Waiter]) -> bool {
     let rank = threads[0].rank;
-    let nonblocking = calls(rank, &["MPI_Irecv", "MPI_Imrecv", "MPI_Isendrecv"]);
-    let posted =
-        nonblocking.saturating_add(calls(rank, &["MPI_Recv", "MPI_Mrecv", "MPI_Sendrecv"]));
-    // A probe is listed like a receive, and a polling loop may hold some.
-    let receiving = threads
-        .iter()
-        .filter(|waiter| waiter.call.polling.is_none() && !waiter.call.function.ends_with("robe"));
-    let listed = receiving.flat_map(|waiter| &waiter.call.waits);
+    // A polling loop may also list probes, which look just like receives.
+    let completing = threads.iter().filter(|waiter| waiter.call.function.starts_with("MPI_Wait"));
+    let listed = completing.flat_map(|waiter| &waiter.call.waits);
     let listed = listed.filter(|wait| matches!(wait, Wait::Receive { .. })).count() as u64;
-    let completed = total(rank.peers.iter().map(|row| row.received.messages));
-    rank.paused_ns > 0
-        || calls(rank, &["MPI_Recv_init", "MPI_Precv_init"]) > 0
-        || (nonblocking > 0 && posted > completed.saturating_add(listed))
+    let may_have_freed = calls(rank, &["MPI_Irecv"]) > 0 && calls(rank, &["MPI_Request_free"]) > 0;
+    let posted = rank.counters.get(POSTED_RECEIVES);
+    rank.paused_ns > 0 || may_have_freed || posted.is_none_or(|posted| posted.value > listed)
 }

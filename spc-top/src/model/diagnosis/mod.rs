@@ -159,6 +159,7 @@ fn stuck(job: &Snapshot, waits: &Waits) -> Diagnosis {
         notes.extend(notes::cycle(waits, first).into_iter().chain(notes::mistake(waits, first)));
         let culprits = sorted(&deadlocks);
         let mut words = wait_for_each_other(job, &culprits);
+        words.extend(groups::common_call(waits, &culprits).map(|call| format!(" in {call}")));
         if deadlocks.len() > 1 {
             words += &format!(", in {} separate cycles", deadlocks.len());
         }

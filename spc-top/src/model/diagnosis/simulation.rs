@@ -1,8 +1,9 @@
 //! Runs random programs on a small model of MPI, and checks the diagnosis against their fate.
 
 use proptest::prelude::*;
-use spc_layout::snapshot::{Communicator, Function, Partner, Snapshot, Wait};
+use spc_layout::snapshot::{Communicator, Function, Kind, Partner, Snapshot, State, Unit, Wait};
 
+use super::messages::POSTED_RECEIVES;
 use super::{Verdict, diagnose};
 use crate::model::SECOND_NS;
 use crate::model::sample::{self, Sample};
@@ -186,6 +187,10 @@ impl World {
                 traffic(&mut process.received.iter().map(|&send| &self.requests[send]), peer, me);
             sample = sample.sent(peer, sent.0, sent.1).received(peer, got.0, got.1);
         }
+        let is_receive =
+            |&&index: &&usize| matches!(self.requests[index].operation, Operation::Receive { .. });
+        let posted = process.open.iter().filter(is_receive).count() as u64;
+        sample = sample.counter(POSTED_RECEIVES, Kind::Gauge, Unit::Count, posted);
         let calls = process.program.iter().take(process.next + 1);
         let rows =
             calls.map(|step| Function { name: name(step).into(), calls: 1, ..Function::default() });
@@ -202,7 +207,7 @@ impl World {
     fn publish(&self, rank: usize, sample: Sample) -> Sample {
         let process = &self.processes[rank];
         match process.program.get(process.next) {
-            None => sample.state(spc_layout::snapshot::State::Finished),
+            None => sample.state(State::Finished),
             Some(Step::Compute) => sample,
             Some(step @ (Step::Barrier | Step::Bcast | Step::Finalize)) => {
                 sample.in_collective(name(step), 1, process.collectives.len() as u64)

@@ -1,4 +1,4 @@
-use spc_layout::snapshot::{Communicator, Partner, Polling, Thread, ThreadLevel, Wait};
+use spc_layout::snapshot::{Communicator, Kind, Partner, Polling, Thread, ThreadLevel, Unit, Wait};
 
 use super::Verdict::*;
 use super::*;
@@ -10,6 +10,9 @@ const ANY: Wait =
 
 /// Looks twice, a second apart, at a job that stays as it is.
 fn look(size: u32, shape: impl Fn(u32, Sample) -> Sample) -> Diagnosis {
+    let shape = |rank, sample: Sample| {
+        shape(rank, sample.counter(messages::POSTED_RECEIVES, Kind::Gauge, Unit::Count, 0))
+    };
     let earlier = sample::job(size, |rank, sample| shape(rank, sample.elapsed(9 * SECOND_NS)));
     diagnose(&sample::job(size, shape), Some(&earlier))
 }
@@ -113,7 +116,7 @@ fn a_long_message_is_no_deadlock_but_a_short_one_with_the_wrong_tag_is() {
 fn large_sends_are_deadlocked_unless_a_receive_may_be_posted() {
     let sends = |posted| {
         look(2, move |rank, sample| {
-            let sample = sample.calls("MPI_Irecv", 1, posted, 0, 0);
+            let sample = sample.with(|rank| rank.counters.words[0] = posted);
             sample.inside("MPI_Send", 2, [send(1 - rank)])
         })
     };
