@@ -27,13 +27,22 @@ pub fn is_first_on_node(rank: u32) -> bool {
 
 impl Launch {
     pub fn find(world_size: u32) -> Self {
-        let launch = Self::hydra().or_else(Self::pmix).or_else(Self::slurm);
+        let launch = Self::intel().or_else(Self::hydra).or_else(Self::pmix).or_else(Self::slurm);
         if world_size > 1 {
             return launch.unwrap_or_else(|| Self::process(std::os::unix::process::parent_id()));
         }
         // Several programs of one rank each may run in one step, or under one launcher's variables.
         let alone = Self::process(std::process::id());
         Self { label: launch.map_or(alone.label, |launch| launch.label), id: alone.id }
+    }
+
+    fn intel() -> Option<Self> {
+        let launch = variable("I_MPI_HYDRA_UUID")?;
+        let group = variable("HYDRA_BSTRAP_PGID").unwrap_or_default();
+        Some(Self {
+            id: format!("intel-{launch}-{group}"),
+            label: launch.chars().take(8).collect(),
+        })
     }
 
     /// Hydra exports no id, but it starts each node's proxy with the same address and group number.
@@ -46,11 +55,9 @@ impl Launch {
             let command = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
             let option = |name| command.split('\0').skip_while(|word| *word != name).nth(1);
             let group = option("--pgid")?;
-            // Intel's proxies form a tree, so their addresses differ, but it does export an id.
-            let launch = variable("I_MPI_HYDRA_UUID")
-                .or_else(|| Some(option("--control-port")?.to_owned()))?;
-            let label = launch.rsplit(':').next()?.chars().take(8).collect();
-            Some(Self { id: format!("hydra-{launch}-{group}"), label })
+            let address = option("--control-port")?;
+            let label = address.rsplit(':').next()?.to_owned();
+            Some(Self { id: format!("hydra-{address}-{group}"), label })
         })
     }
 
