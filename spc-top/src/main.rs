@@ -5,6 +5,7 @@ mod export;
 mod launch;
 mod model;
 mod output;
+mod serve;
 mod source;
 mod store;
 mod symbols;

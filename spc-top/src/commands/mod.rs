@@ -10,6 +10,7 @@ mod ls;
 mod record;
 mod report;
 mod run;
+mod serve;
 mod values;
 mod why;
 
@@ -50,6 +51,8 @@ enum Command {
     Why(why::Args),
     /// Compare two runs
     Diff(diff::Args),
+    /// Serve this node's jobs to Prometheus
+    Serve(serve::Args),
 }
 
 impl Cli {
@@ -66,6 +69,7 @@ impl Cli {
             Some(Command::Report(args)) => report::run(args),
             Some(Command::Why(args)) => why::run(args),
             Some(Command::Diff(args)) => diff::run(args),
+            Some(Command::Serve(args)) => serve::run(args),
         }
     }
 }

@@ -2,5 +2,6 @@
 
 pub mod diff;
 pub mod json;
+pub mod prometheus;
 pub mod text;
 pub mod why;
