@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # A login node and the nodes n1 and n2, each with its own host name, network and /dev/shm, and with
 # real Slurm and sshd. It runs as the first process of new namespaces, which nothing leaves:
-#   unshare --pid --fork --kill-child --mount-proc --uts --net tests/cluster.sh DIRECTORY
+#   unshare --pid --fork --kill-child --mount-proc --uts --net --ipc tests/cluster.sh DIRECTORY
 set -euo pipefail
 [[ $$ == 1 ]] || { echo "run this in namespaces of its own" >&2; exit 1; }
 state=$1
@@ -72,7 +72,7 @@ for node in "${nodes[@]}"; do
     ip -n "$node" link set eth0 up
     ip -n "$node" link set lo up
     mkdir "spool-$node"
-    ip netns exec "$node" unshare --uts --ipc bash -euc "
+    ip netns exec "$node" unshare --uts bash -euc "
         hostname $node
         mount -t tmpfs tmpfs /dev/shm
         /usr/sbin/sshd -f '$state/sshd_config' -E '$state/sshd-$node.log'

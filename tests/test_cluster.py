@@ -23,7 +23,8 @@ SETTINGS = {
     "OMPI_MCA_btl_tcp_if_include": NETWORK,
     "OMPI_MCA_oob_tcp_if_include": NETWORK,
     "HYDRA_IFACE": None,
-    "UCX_TLS": "self,tcp",
+    # Over TCP, MPICH 4.0 with UCX often hangs in MPI_Finalize, with or without spc.
+    "UCX_TLS": "self,sysv",
     "FI_TCP_IFACE": None,
     "FI_SOCKETS_IFACE": None,
     "I_MPI_FABRICS": None,
@@ -75,7 +76,7 @@ def machines(tmp_path_factory):
     assert os.geteuid() == 0, "the test cluster needs root"
     state = tmp_path_factory.mktemp("cluster")
     unshare = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--uts", "--net"]
-    script = Background([*unshare, ROOT / "tests" / "cluster.sh", state])
+    script = Background([*unshare, "--ipc", ROOT / "tests" / "cluster.sh", state])
     try:
         script.wait_for_output("ready")
         yield Cluster(state, psutil.Process(script.pid).children()[0])
@@ -123,7 +124,7 @@ def test_run_gathers_every_rank_through_the_launcher(mpi, spc, cluster):
 
 
 @pytest.mark.needs("mpich", "debian")
-def test_run_gets_past_an_empty_export_list(mpi, spc, cluster):
+def test_run_gets_past_a_narrow_export_list(mpi, spc, cluster):
     srun = ["srun", "--mpi=pmi2", "--export=UCX_TLS", "-N2", "-n4", mpi.compile("ring.c")]
     cluster.run(spc.binary, "run", "-o", "out", "--", *srun)
     assert hosts_of(spc.report("out")["ranks"]) == ["n1", "n1", "n2", "n2"]

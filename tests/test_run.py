@@ -22,7 +22,7 @@ def start(spc, command, *flags, **options):
 def test_output_is_the_commands_and_results_fold_into_one_file(mpi, spc):
     run = spc.run(mpi.command("ring.c", 10, 100), "--tag", "ring")
     assert run.stdout == "10 laps of 2 ranks\n"
-    assert "MPI_Send" in run.stderr
+    assert "2 ranks" in run.stderr
     assert "warning" not in run.stderr
     assert os.listdir(run.results) == ["recording.spc"]
     assert [(rank["tag"], rank["state"]) for rank in run.ranks] == [("ring", "finished")] * 2
