@@ -103,8 +103,10 @@ def hosts_of(ranks):
 
 
 def over_ssh(mpi, program, *arguments):
-    option = "--host" if "openmpi" in mpi.features else "-hosts"
-    return mpi.command(program, *arguments, ranks=4, options=[option, "n1:2,n2:2"])
+    options = "-hosts n1,n2 -ppn 2"
+    if "openmpi" in mpi.features:
+        options = "--host n1:2,n2:2 --map-by ppr:2:node"
+    return mpi.command(program, *arguments, ranks=4, options=options.split())
 
 
 def under_slurm(mpi, program, *arguments):

@@ -103,22 +103,30 @@ impl Live {
 
     pub fn read(&mut self) -> Result<Vec<Arc<Rank>>> {
         let mut ranks = self.read_local()?;
-        ranks.extend(self.remote.iter().flat_map(Remote::read));
-        self.resolve(&mut ranks);
+        let mut remote = self.remote.as_ref().map(Remote::read).unwrap_or_default();
+        self.resolve(&mut remote);
+        ranks.append(&mut remote);
+        self.symbols.iter_mut().for_each(|symbols| symbols.release_unused(&ranks));
         Ok(ranks)
     }
 
     fn read_local(&mut self) -> Result<Vec<Arc<Rank>>> {
+        let mut finish = |rank: &mut Rank| {
+            if let Some(symbols) = self.symbols.as_mut().filter(|_| self.filter.admits(rank)) {
+                symbols.fill(rank);
+            }
+        };
         match &mut self.local {
             Local::None => Ok(Vec::new()),
             Local::Descriptor(reader, latest) => {
                 if !matches!(latest.state, State::Finished | State::Dead) {
                     *latest = Arc::new(reader.read()?);
                 }
+                finish(Arc::make_mut(latest));
                 Ok(vec![latest.clone()])
             }
             Local::Directory(_, monitor) => {
-                let mut ranks = monitor.refresh().context("cannot look for ranks")?;
+                let mut ranks = monitor.refresh_with(finish).context("cannot look for ranks")?;
                 // A process without MPI may yet become a rank, and get its tag.
                 monitor.retain(|rank| {
                     self.filter.admits(rank)

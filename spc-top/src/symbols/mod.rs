@@ -29,12 +29,13 @@ impl Symbols {
     /// Fills in the locations that are missing, and remembers those that are not: they may come
     /// from a node or a time that had a binary which is not here now.
     pub fn resolve(&mut self, ranks: &mut [Arc<Rank>]) {
-        self.release_unused(ranks);
         for rank in ranks.iter() {
             self.learn(rank);
         }
         for rank in ranks {
-            self.fill(rank);
+            for (row, location) in self.missing(rank) {
+                Arc::make_mut(rank).sites[row].location = Some(location);
+            }
         }
     }
 
@@ -56,7 +57,15 @@ impl Symbols {
         }
     }
 
-    fn fill(&mut self, rank: &mut Arc<Rank>) {
+    /// For a fresh reading, which nothing shares yet.
+    pub fn fill(&mut self, rank: &mut Rank) {
+        for (row, location) in self.missing(rank) {
+            rank.sites[row].location = Some(location);
+        }
+    }
+
+    /// The locations that can be found for the sites that have none, by row.
+    fn missing(&mut self, rank: &Rank) -> Vec<(usize, Arc<Location>)> {
         let pid = rank.identity.pid.filter(|_| rank.state == State::Running);
         let mut found = Vec::new();
         for (index, module) in rank.modules.iter().enumerate().filter(|(_, m)| is_identified(m)) {
@@ -67,16 +76,11 @@ impl Symbols {
                 }
             }
         }
-        if !found.is_empty() {
-            let sites = &mut Arc::make_mut(rank).sites;
-            for (row, location) in found {
-                sites[row].location = Some(location);
-            }
-        }
+        found
     }
 
-    /// Closes the files, which a reader that runs for days must not pile up.
-    fn release_unused(&mut self, ranks: &[Arc<Rank>]) {
+    /// Forgets the modules of other ranks than these, which pile up in a reader that runs for days.
+    pub fn release_unused(&mut self, ranks: &[Arc<Rank>]) {
         const MAX_MODULES: usize = 256;
         if self.modules.len() > MAX_MODULES {
             let used: HashSet<_> = ranks.iter().flat_map(|rank| &rank.modules).collect();
