@@ -27,7 +27,9 @@ def wait_for(condition, what="the condition", timeout=TIMEOUT_SECONDS):
 
 def is_alive(pid):
     try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        process = psutil.Process(pid)
+        # The first thread is a zombie while the others still hold the process's files.
+        return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
     except psutil.NoSuchProcess:
         return False
 

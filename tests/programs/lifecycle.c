@@ -56,8 +56,9 @@ static void unfinalized(void) {
 }
 
 static void aborted(void) {
+    /* In MPICH 5, MPI_Abort returns, and the launcher ends the process later. */
     if (rank == 1) MPI_Abort(WORLD, 5);
-    barriers(1);
+    pause();
 }
 
 static double now(void) {
