@@ -109,3 +109,10 @@ def test_an_unknown_mpi_is_passed_through_with_one_warning(spc):
     (warning,) = done.stderr.splitlines()
     assert "Homemade MPI" in warning
     assert (done.stdout, spc.files()) == ("5 17\n", [])
+
+
+def test_calls_through_a_dlopen_handle_run_unseen_and_run_says_so(mpi, spc):
+    command = mpi.command(compile_program("through_handle.c", "-ldl"), mpi.library)
+    (message,) = spc.run(command).stderr.splitlines()
+    assert "nothing was intercepted" in message
+    assert "dlopen" in message

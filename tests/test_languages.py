@@ -78,12 +78,10 @@ def test_debians_mpi4py(mpi, spc):
 
 @pytest.mark.needs("native_abi")
 def test_the_mpi4py_wheel_which_loads_mpi_late(mpi, spc):
-    libraries = execute(["ldd", mpi.compile("twin.c")]).stdout
-    library = re.search(r"\blibmpi(ch)?\.so\S* => (\S+)", libraries)[2]
     # The wheel wants MPICH under its upstream name, which Debian's does not have.
-    alias = Path(Path(library).name.replace("mpich", "mpi")).absolute()
-    alias.symlink_to(library)
-    search = os.pathsep.join([str(alias.parent), str(Path(library).parent)])
+    alias = Path(mpi.library.name.replace("mpich", "mpi")).absolute()
+    alias.symlink_to(mpi.library)
+    search = os.pathsep.join([str(alias.parent), str(mpi.library.parent)])
     command = mpi.command(TARGET / "venv/bin/python", PROGRAMS / "twin.py")
     assert_is_the_twin(spc.run(command, env={"MPI4PY_LIBMPI": alias, "LD_LIBRARY_PATH": search}))
 

@@ -1,6 +1,7 @@
 """An installed MPI: its compilers, its launcher and what it can do."""
 
 import os
+import re
 import shutil
 from functools import cached_property
 from pathlib import Path
@@ -104,6 +105,12 @@ class Mpi:
             "native_abi": not self._standard_abi,
         }
         return {feature for feature in FEATURES if found[feature]}
+
+    @cached_property
+    def library(self):
+        """The shared library that C programs load."""
+        libraries = execute(["ldd", self.compile("ring.c")]).stdout
+        return Path(re.search(r"\blibmpi(ch|_abi)?\.so\S* => (\S+)", libraries)[2])
 
     def compile(self, source, *flags):
         """As `compile_program`, with this MPI's compiler for the source's language."""
