@@ -1,9 +1,11 @@
 //! `spc-top report`
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use spc_layout::snapshot::Snapshot;
 
 use crate::export::prometheus;
 use crate::export::text::Length;
@@ -32,6 +34,12 @@ pub struct Args {
 enum Format {
     Text,
     Json,
+    /// One tidy table, with a row for each value
+    Csv,
+    /// One page with charts, which needs no network
+    Html,
+    /// Loupe's datasets in FILE, and their symbols beside it with the extension .sym
+    Hdf5,
     /// For the textfile collector. With no source it covers every job, and there may be none
     Prometheus,
 }
@@ -43,6 +51,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // A failure on an idle node would leave the textfile collector with the last job for ever.
     let read = |source: &mut Source| match args.source.source {
         None if is_metrics => source.jobs().and_then(|jobs| source.check_nodes().map(|()| jobs)),
+        _ if matches!(args.format, Format::Hdf5) => source.selected().map(|job| vec![job]),
         _ => source.reported(),
     };
     let jobs = read(&mut source);
@@ -54,6 +63,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
             output::write(path, |out| export::text::write(&jobs, length, out))?;
         }
         Format::Json => output::write(path, |out| export::json::write(&jobs, out))?,
+        Format::Csv => output::write(path, |out| export::csv::write(&jobs, out))?,
+        Format::Html => {
+            let jobs = jobs.into_iter().map(|job| {
+                let timeline = export::html::Timeline::of(&job, source.history());
+                // The totals are worth having without the history.
+                (job, timeline.inspect_err(|error| output::warn([error])).unwrap_or_default())
+            });
+            let jobs: Vec<_> = jobs.collect();
+            output::write(path, |out| export::html::write(&jobs, out))?;
+        }
+        Format::Hdf5 => write_hdf5(&jobs[0], path)?,
         Format::Prometheus => {
             let jobs =
                 prometheus::diagnosed(jobs, source.is_live().then_some(|| read(&mut source)))?;
@@ -62,4 +82,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn write_hdf5(job: &Snapshot, path: Option<&Path>) -> Result<()> {
+    let is_file = |path: &&Path| *path != Path::new("-") && (path.is_file() || !path.exists());
+    let path = path.filter(is_file).context("HDF5 is two files, so it needs -o NAME.h5")?;
+    let symbols = path.with_extension("sym");
+    ensure!(symbols != path, "{} is the name of the symbol file; try NAME.h5", path.display());
+    let files = export::hdf5::files(job)?;
+    // Nested, so that neither takes its place before both are written.
+    output::replace(path, |file| {
+        file.write_all(&files.hdf5)?;
+        output::write(Some(&symbols), |out| out.write_all(files.symbols.as_bytes()))
+    })
 }
