@@ -50,12 +50,34 @@ pub const INTERNAL: &[(&str, &str)] = &[
     ("OMPI_SPC_MAX_OOS_QUEUE_DATA", "The most payload in the out-of-sequence queue"),
 ];
 
+/// Those of them that only the mmap pull request has, from changes inside Open MPI's functions.
+pub const UNMEASURED: [&str; 10] = [
+    "OMPI_SPC_OOS_QUEUE_HOPS",
+    "OMPI_SPC_MATCH_QUEUE_TIME",
+    "OMPI_SPC_OOS_MATCH_TIME",
+    "OMPI_SPC_OOS_MATCH_QUEUE_TIME",
+    "OMPI_SPC_QUEUE_ALLOCATION",
+    "OMPI_SPC_MAX_QUEUE_ALLOCATION",
+    "OMPI_SPC_UNEXPECTED_QUEUE_DATA",
+    "OMPI_SPC_MAX_UNEXPECTED_QUEUE_DATA",
+    "OMPI_SPC_OOS_QUEUE_DATA",
+    "OMPI_SPC_MAX_OOS_QUEUE_DATA",
+];
+
 pub const ALGORITHM_PREFIX: &str = "OMPI_SPC_BASE_";
 
 /// The names of all the counters that need Open MPI's internals.
 pub fn internal_names() -> impl Iterator<Item = String> {
     let algorithms = ALGORITHMS.iter().map(|name| [ALGORITHM_PREFIX, name].concat());
     INTERNAL.iter().map(|(name, _)| name.to_string()).chain(algorithms)
+}
+
+/// The names of all the built-in counters.
+pub fn names() -> impl Iterator<Item = String> {
+    let counts = CALLS.iter().map(|call| ["OMPI_SPC_", call].concat());
+    let timers = CALLS.iter().filter(|&&call| call != "WTIME").map(|call| timer_name(call));
+    let portable = PORTABLE.iter().map(|(name, _)| name.to_string());
+    counts.chain(portable).chain(timers).chain(internal_names())
 }
 
 /// The position in [`CALLS`] of a function such as `MPI_Send`.
@@ -151,6 +173,6 @@ mod tests {
             meaning("OMPI_SPC_BASE_REDUCE_SCATTER_RING").unwrap(),
             "Runs of Open MPI's \"ring\" algorithm for MPI_Reduce_scatter"
         );
-        assert!(internal_names().all(|name| meaning(&name).is_some()));
+        assert!(names().all(|name| meaning(&name).is_some()));
     }
 }

@@ -49,8 +49,10 @@ pub struct Catalog {
 impl Catalog {
     /// Why a counter that exists elsewhere has no value here.
     pub fn why_unavailable(&self, name: &str) -> Option<&str> {
-        let group =
-            self.unavailable.iter().find(|group| group.names.iter().any(|n| &**n == name))?;
+        let group = self
+            .unavailable
+            .iter()
+            .find(|group| group.names.iter().any(|n| n.eq_ignore_ascii_case(name)))?;
         Some(&group.reason)
     }
 }

@@ -1,6 +1,7 @@
 //! The settings, from `SPC_*` variables and Open MPI's `mpi_spc_*` parameters. Ours win.
 
 pub mod launch;
+mod tools;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -25,6 +26,7 @@ pub struct Settings {
     pub size_edges: Vec<i32>,
     pub collective_message_edge: i32,
     pub collective_communicator_edge: i32,
+    pub tools: tools::Tools,
     /// What was wrong with them. One rank of the job says so.
     pub warnings: Vec<String>,
 }
@@ -75,6 +77,7 @@ impl Settings {
             keep: source
                 .get(&["SPC_KEEP", "OMPI_MCA_mpi_spc_mmap_enabled"], parse_switch)
                 .unwrap_or(false),
+            tools: tools::Tools::read(&mut source),
             warnings: source.warnings,
         }
     }

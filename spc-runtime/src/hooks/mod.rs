@@ -3,4 +3,5 @@
 #![allow(unsafe_code)]
 
 mod mpi;
+mod mpi_t;
 mod process;

@@ -1,5 +1,6 @@
 //! From the first `MPI_Init` or `MPI_Session_init` to the exit of the process.
 
+mod internals;
 mod mpi;
 mod publication;
 pub mod recording;

@@ -59,6 +59,7 @@ pub fn before_init() {
         }
         return;
     }
+    super::internals::before_init(library);
     life().before.get_or_insert_with(|| (Calibration::start(Clock::best()), thread_count()));
 }
 
@@ -152,6 +153,7 @@ pub fn before_finalize(entrance: Entrance) -> bool {
     let Some(position) = life.entrances.iter().position(is_it) else { return false };
     life.entrances.remove(position);
     let Some(&next) = life.entrances.first() else {
+        super::internals::before_finalize(library);
         Locked::new().free_groups(true);
         SEGMENT.header.stopped_at.set(Recording::now().clock().now());
         SEGMENT.header.phase.set_release(Phase::Finalizing as u64);

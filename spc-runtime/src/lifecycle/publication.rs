@@ -14,7 +14,7 @@ use spc_layout::process::Stat;
 use spc_layout::records::Phase;
 use spc_layout::snapshot::{Identity, ProcessKind};
 use spc_layout::writer::{self, DataFile, Published};
-use spc_layout::{catalog, descriptor, results};
+use spc_layout::{descriptor, results};
 
 use super::recording::Recording;
 use crate::config::{SETTINGS, launch};
@@ -56,7 +56,7 @@ pub fn publish(identity: Identity, clock: Clock, frequency: Frequency) {
     SEGMENT.describe(&identity, clock, frequency);
     SEGMENT.header.start_ticks.set(Stat::of("self").map_or(0, |stat| stat.start_ticks));
     let mut block = Block::new(&SEGMENT, SETTINGS.level, &SETTINGS.size_edges);
-    block.mark_unavailable("it needs Open MPI's internals", catalog::internal_names());
+    super::internals::add_counters(&mut block, clock);
     if launch::is_first_on_node(identity.rank) {
         _ = directory::sweep(&SETTINGS.dir, Owner::Me, STALE_AFTER);
     }
@@ -69,6 +69,7 @@ pub fn publish(identity: Identity, clock: Clock, frequency: Frequency) {
         mapping::replace(&SEGMENT, data)?;
         writer::publish(&SETTINGS.dir, &identity, &xml)
     });
+    _ = files.as_ref().inspect(|files| super::internals::set_descriptor(&files.descriptor));
     match &files {
         Err(error) => warn(format_args!("rank {} cannot be watched live: {error}", identity.rank)),
         // A spawned world shares its parent's tag, so this is the usual thing there.

@@ -20,6 +20,8 @@ impl Recording {
     pub const PAUSED: u8 = 1 << 2;
     /// The cycle counter is not steady here.
     pub const SLOW_CLOCK: u8 = 1 << 3;
+    /// Pvars of the library are copied into counters.
+    pub const MIRRORING: u8 = 1 << 4;
     /// Nothing will ever be recorded in this process.
     pub const NEVER: u8 = 1 << 7;
 

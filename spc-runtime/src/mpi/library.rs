@@ -5,12 +5,12 @@
 #![allow(unsafe_code)]
 
 use std::collections::HashSet;
-use std::ffi::{CStr, c_int};
+use std::ffi::CStr;
 use std::sync::OnceLock;
 
 use spc_layout::snapshot::ThreadLevel;
 
-use super::abi::{self, Abi, SUCCESS, StatusCount, UNDEFINED};
+use super::abi::{self, Abi, StatusCount, UNDEFINED};
 use super::args::{Handle, Status};
 use crate::sys::hide;
 use crate::sys::loader::{self, Object, Scope};
@@ -28,18 +28,19 @@ static LIBRARY: OnceLock<Library> = OnceLock::new();
 /// Calls the library's `PMPI_<name>`, and says whether it succeeded.
 macro_rules! ask {
     ($library:expr, $name:ident($($argument:expr),*)) => {{
-        static FUNCTION: OnceLock<Option<usize>> = OnceLock::new();
+        static FUNCTION: std::sync::OnceLock<Option<usize>> = std::sync::OnceLock::new();
         let name = const { $crate::c_string!("PMPI_", stringify!($name)) };
         if let Some(function) = *FUNCTION.get_or_init(|| $library.find(name)) {
-            type Function = unsafe extern "C" fn($(ask!(@word $argument)),*) -> c_int;
+            type Function = unsafe extern "C" fn($(ask!(@word $argument)),*) -> std::ffi::c_int;
             // SAFETY: each use passes the standard's arguments, all of which go in integer registers.
-            unsafe { std::mem::transmute::<usize, Function>(function)($($argument as usize),*) == SUCCESS }
+            unsafe { std::mem::transmute::<usize, Function>(function)($($argument as usize),*) == $crate::mpi::abi::SUCCESS }
         } else {
             false
         }
     }};
     (@word $argument:expr) => { usize };
 }
+pub(crate) use ask;
 
 #[macro_export]
 macro_rules! c_string {
@@ -156,6 +157,12 @@ impl Library {
         let mut level = -1;
         ask!(self, Query_thread(&raw mut level));
         Some(ThreadLevel::ALL[abi.thread_levels.iter().position(|&code| code == level)?])
+    }
+
+    /// Whether `MPI_COMM_WORLD` exists, which it doesn't with sessions alone.
+    pub fn has_world(&self) -> bool {
+        let mut initialised = 0;
+        ask!(self, Initialized(&raw mut initialised)) && initialised != 0
     }
 
     pub fn was_spawned(&self, abi: &Abi) -> bool {

@@ -5,5 +5,7 @@ pub mod args;
 pub mod communicators;
 mod groups;
 pub mod library;
+pub mod open_mpi;
+pub mod pvars;
 pub mod requests;
 pub mod state;

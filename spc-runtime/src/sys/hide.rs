@@ -13,10 +13,12 @@ use nix::sys::mman::{ProtFlags, mprotect};
 
 use super::loader::{self, Object, range_of};
 
+const DT_PLTRELSZ: usize = 2;
 const DT_STRTAB: usize = 5;
 const DT_SYMTAB: usize = 6;
 const DT_RELA: usize = 7;
 const DT_RELASZ: usize = 8;
+const DT_JMPREL: usize = 23;
 const DT_GNU_HASH: usize = 0x6fff_fef5;
 const DT_RELACOUNT: usize = 0x6fff_fff9;
 const STB_WEAK: u8 = 2;
@@ -68,38 +70,64 @@ pub fn hide(exports: &[&Export]) {
     let mut stubs: Vec<_> =
         values.iter().map(|&at| own.bias + unsafe { *(at as *const usize) }).collect();
     stubs.sort_unstable();
-    clear_words(&own, &values);
+    write_words(&own, &values, 0);
     for object in loader::objects(|bias, _| bias != own.bias) {
-        clear_words(&object, &weak_references(&object, &stubs).unwrap_or_default());
+        write_words(&object, &weak_references(&object, &stubs), 0);
     }
 }
 
 /// The places in `object` where a weak reference was bound to one of `stubs`.
-fn weak_references(object: &Object, stubs: &[usize]) -> Option<Vec<usize>> {
-    let symbols = dynamic_address(object, DT_SYMTAB)? as *const Elf64_Sym;
-    let relocations = dynamic_address(object, DT_RELA)? as *const Rela;
-    let count = dynamic_value(object, DT_RELASZ)? / size_of::<Rela>();
-    // The relocations without a symbol, which are most, come first.
-    let relative = dynamic_value(object, DT_RELACOUNT).unwrap_or(0);
-    // SAFETY: the loader has applied these relocations, so the table, their symbols and the words
-    // that they point at are all mapped.
-    let places = unsafe {
-        std::slice::from_raw_parts(relocations, count).get(relative..)?.iter().filter_map(
-            |relocation| {
-                let symbol = &*symbols.add(relocation.info >> 32);
-                let place = object.bias.wrapping_add(relocation.offset);
-                let weak = symbol.st_info >> 4 == STB_WEAK
-                    && symbol.st_shndx == 0
-                    && place.is_multiple_of(8);
-                (weak && stubs.binary_search(&*(place as *const usize)).is_ok()).then_some(place)
-            },
-        )
-    };
-    Some(places.collect())
+fn weak_references(object: &Object, stubs: &[usize]) -> Vec<usize> {
+    let bound = references(object, [DT_RELA, DT_RELASZ]).filter(|reference| {
+        reference.symbol.st_info >> 4 == STB_WEAK
+            && reference.symbol.st_shndx == 0
+            // SAFETY: the loader has written this word.
+            && stubs.binary_search(unsafe { &*(reference.place as *const usize) }).is_ok()
+    });
+    bound.map(|reference| reference.place).collect()
 }
 
-/// Zeroes words of `object`, and leaves each page's protection as the loader set it.
-fn clear_words(object: &Object, places: &[usize]) {
+/// A word that the loader fills with a symbol's address.
+pub(super) struct Reference<'a> {
+    pub place: usize,
+    symbol: &'a Elf64_Sym,
+    strings: usize,
+}
+
+impl<'a> Reference<'a> {
+    pub fn name(&self) -> &'a CStr {
+        // SAFETY: a symbol's name lies in its object's string table.
+        unsafe { CStr::from_ptr((self.strings + self.symbol.st_name as usize) as _) }
+    }
+}
+
+/// Those for data, and then those for calls.
+pub(super) fn all_references(object: &Object) -> impl Iterator<Item = Reference<'_>> {
+    references(object, [DT_RELA, DT_RELASZ]).chain(references(object, [DT_JMPREL, DT_PLTRELSZ]))
+}
+
+/// Those in the table whose address and size have these tags.
+fn references(object: &Object, [table, size]: [usize; 2]) -> impl Iterator<Item = Reference<'_>> {
+    let [symbols, strings] =
+        [DT_SYMTAB, DT_STRTAB].map(|tag| dynamic_address(object, tag).unwrap_or(0));
+    let count = dynamic_value(object, size).unwrap_or(0) / size_of::<Rela>();
+    // SAFETY: the loader has read these relocations, so the table and their symbols are mapped.
+    let relocations = dynamic_address(object, table)
+        .map(|start| unsafe { std::slice::from_raw_parts(start as *const Rela, count) });
+    // The relocations without a symbol, which are most, come first.
+    let relative = dynamic_value(object, DT_RELACOUNT).filter(|_| table == DT_RELA).unwrap_or(0);
+    relocations.into_iter().flatten().skip(relative).filter_map(move |relocation| {
+        let (index, place) = (relocation.info >> 32, object.bias.wrapping_add(relocation.offset));
+        // SAFETY: as above.
+        let symbol = (index != 0).then(|| unsafe { &*(symbols as *const Elf64_Sym).add(index) })?;
+        place.is_multiple_of(8).then_some(Reference { place, symbol, strings })
+    })
+}
+
+/// Sets words of `object`, and leaves each page's protection as the loader set it. Returns whether
+/// all of them could be written.
+pub(super) fn write_words(object: &Object, places: &[usize], value: usize) -> bool {
+    let mut all_written = true;
     // SAFETY: it takes no pointers.
     let page_bytes = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
     let page_of = |address: usize| address & !(page_bytes - 1);
@@ -123,14 +151,17 @@ fn clear_words(object: &Object, places: &[usize]) {
         }
         let Some(page) = NonNull::new(page as *mut _) else { continue };
         // SAFETY: the page is mapped, and only gains a right for the moment. Each word is aligned,
-        // so a thread that reads it meanwhile sees the old value or zero, and can use either.
+        // so a thread that reads it meanwhile sees the old value or the new, and can use either.
         unsafe {
             if mprotect(page, page_bytes, protection | ProtFlags::PROT_WRITE).is_ok() {
-                places.iter().for_each(|&place| (place as *mut usize).write_volatile(0));
+                places.iter().for_each(|&place| (place as *mut usize).write_volatile(value));
                 _ = mprotect(page, page_bytes, protection);
+            } else {
+                all_written = false;
             }
         }
     }
+    all_written
 }
 
 fn dynamic_value(object: &Object, wanted: usize) -> Option<usize> {

@@ -7,6 +7,7 @@ pub mod biased;
 pub mod hide;
 pub mod loader;
 pub mod mapping;
+pub mod redirect;
 pub mod stack;
 
 use std::fmt::Display;

@@ -117,6 +117,9 @@ pub fn general(
         shielded(|| shape.enter());
         let code = run(shape, true);
         shielded(|| shape.leave(code));
+        if recording.has(Recording::MIRRORING) {
+            crate::mpi::pvars::mirror::refresh_if_due();
+        }
         code
     })
 }

@@ -13,6 +13,8 @@ mod slot;
 mod table;
 mod wtime;
 
+pub use slot::find;
+
 /// Each row is `<speed> <name> [+ <form>]… (<parameters>) => <shape>;`.
 ///
 /// - `hot` functions get code of their own for each level, and `cold` ones share theirs.
