@@ -197,3 +197,15 @@ def test_the_library_is_unpacked_once_and_repaired(spc, tmp_path):
     elsewhere = spc.top("lib", env={"XDG_CACHE_HOME": tmp_path / "a space"})
     assert Path(elsewhere.stdout.strip()).read_bytes() == good
     assert "other nodes may not see" in elsewhere.stderr
+
+
+@pytest.mark.one_mpi
+def test_results_that_cannot_be_written_leave_the_job_and_the_evidence(mpi, spc):
+    job = start(spc, mpi.command("ring.c", 10, 100, "go"), "--interval", "10ms")
+    job.wait_for_output("go", count=2)
+    psutil.Process(job.pid).rlimit(psutil.RLIMIT_FSIZE, (2000, 2000))
+    Path("go").touch()
+    job.wait()
+    assert "10 laps" in job.stdout
+    assert "File too large" in job.stderr
+    assert [rank["state"] for rank in spc.report("out")["ranks"]] == ["finished"] * 2

@@ -154,7 +154,7 @@ impl<'a> Recorder<'a> {
             finals.whole_files.iter().for_each(|path| drop(fs::remove_file(path)));
         }
         let has_dead = ranks.iter().any(|rank| rank.state == State::Dead);
-        if is_saved && has_dead && !keeps_files() {
+        if is_saved && has_dead && setting("SPC_KEEP").is_none_or(|keep| keep != "1") {
             live.remove_dead();
         }
         self.warnings.extend(live.take_warnings());
@@ -183,13 +183,6 @@ impl<'a> Recorder<'a> {
         self.warnings.extend(warning.filter(|warning| !self.warnings.contains(warning)));
         result.ok()
     }
-}
-
-fn keeps_files() -> bool {
-    let is_on = |value: std::ffi::OsString| {
-        ["1", "true", "yes", "on"].iter().any(|on| value.eq_ignore_ascii_case(on))
-    };
-    setting("SPC_KEEP").or_else(|| setting("OMPI_MCA_mpi_spc_mmap_enabled")).is_some_and(is_on)
 }
 
 fn thread_cpu_time() -> Duration {

@@ -44,7 +44,11 @@ impl Supervisor {
     pub fn spawn(mut command: Command) -> io::Result<Self> {
         // What `nohup` has made us ignore, the command must inherit as ignored.
         let ignored = signal_mask("self", "SigIgn:");
-        let caught = FORWARDED.iter().filter(|&&signal| ignored & bit(signal) == 0);
+        // Caught, SIGXFSZ turns into an error of the write that passed `ulimit -f`.
+        let caught = FORWARDED
+            .iter()
+            .chain(&[Signal::SIGXFSZ])
+            .filter(|&&signal| ignored & bit(signal) == 0);
         let signals = Signals::new(caught.chain(&[Signal::SIGCHLD]).map(|&signal| signal as i32))?;
         let child = command.spawn()?;
         Ok(Self { child, signals, witness: Witness::start() })
@@ -58,7 +62,7 @@ impl Supervisor {
                 return Ok(status);
             }
             let signals = self.signals.wait().filter_map(|number| Signal::try_from(number).ok());
-            let mut signals: Vec<_> = signals.filter(|&signal| signal != Signal::SIGCHLD).collect();
+            let mut signals: Vec<_> = signals.filter(|signal| FORWARDED.contains(signal)).collect();
             if signals.is_empty() {
                 continue;
             }

@@ -13,7 +13,7 @@ use rmp::Marker;
 
 use super::token::token;
 
-const MAX_ITEM_BYTES: usize = 16 << 20;
+const MAX_ITEM_BYTES: usize = 4 << 20;
 const PLANES: usize = 8;
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ impl Items {
     }
 
     pub fn push(&mut self, label: u32, mut content: &[u8]) -> Result<()> {
-        ensure!(content.len() <= MAX_ITEM_BYTES, "one rank takes over 16 MiB");
+        ensure!(content.len() <= MAX_ITEM_BYTES, "one rank takes over 4 MiB");
         self.rest.extend(label.to_le_bytes());
         self.rest.extend([0; 4]);
         let start = self.rest.len();

@@ -12,6 +12,8 @@
 mod decoder;
 mod delta;
 mod encoder;
+#[cfg(test)]
+mod fixture;
 mod items;
 mod reader;
 mod record;

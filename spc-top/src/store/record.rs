@@ -20,7 +20,7 @@ pub const HEADER_BYTES: usize = 28;
 const MAX_PLAIN_BYTES: usize = 2 << 30;
 /// A body that compresses better than this is padded, so that a small file cannot ask for much
 /// memory.
-const MAX_RATIO: u32 = 256;
+const MAX_RATIO: u32 = 64;
 const ZSTD_LEVEL: i32 = 1;
 
 pub fn preamble() -> Vec<u8> {

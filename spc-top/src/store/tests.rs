@@ -153,7 +153,7 @@ fn other_files_and_busy_recordings_are_not_written_to() {
 #[test]
 fn a_record_cannot_be_much_smaller_than_what_it_unpacks_to() {
     let (mut items, mut bytes) = (Items::default(), Vec::new());
-    items.push(0, &vec![0; 8 << 20]).unwrap();
+    items.push(0, &vec![0; 2 << 20]).unwrap();
     record::pack(items, record::Kind::Key, false, 0, &mut bytes).unwrap();
     assert!(bytes.len() > 32 << 10);
 }
