@@ -234,9 +234,8 @@ fn dead(job: &Snapshot, earlier: Option<&Snapshot>, waits: &Waits) -> Diagnosis 
     // Those that were seen dead while others still ran were not killed by the launcher.
     let first = earlier.filter(|earlier| earlier.is_running()).map(|job| numbers(job, is_dead));
     let first = first.filter(|first| !first.is_empty()).unwrap_or_else(|| numbers(job, is_dead));
-    let aborting =
-        waits.threads.iter().filter(|thread| &*thread.waiter.call.function == "MPI_Abort");
-    let aborted: Vec<_> = aborting.map(|thread| thread.waiter.number()).collect();
+    // In MPICH 5 the call returns, and the rank runs on until the launcher kills it.
+    let aborted = numbers(job, |rank| rank.functions.iter().any(|row| &*row.name == "MPI_Abort"));
     let mut culprits = waits.graph.awaited(waits.threads.iter().map(|thread| thread.node));
     culprits.retain(|&rank| {
         aborted.is_empty()
