@@ -6,20 +6,24 @@
 #![allow(unsafe_code)]
 
 pub trait Arg: Sized {
+    const IS_STATUS: bool = false;
+
     /// # Safety
     /// `raw` is an argument of this type to an MPI call, and the result does not outlive the call.
     /// `large` is set for the `_c` form of a function.
     unsafe fn read(raw: usize, large: bool) -> Self;
 
-    /// What to pass on, given the status that we want filled.
-    #[inline(always)]
-    fn forward(raw: usize, _ours: Option<Status>) -> usize {
-        raw
-    }
-
     /// Whether this argument of a `_c` function means the same to the plain function.
     fn narrows(_raw: usize) -> bool {
         true
+    }
+}
+
+/// The flags as bits, the first lowest.
+pub const fn bits(flags: &[bool]) -> u32 {
+    match flags {
+        [] => 0,
+        [first, rest @ ..] => *first as u32 | bits(rest) << 1,
     }
 }
 
@@ -171,14 +175,11 @@ impl Handles {
 pub struct Status(*mut u8);
 
 impl Arg for Status {
+    const IS_STATUS: bool = true;
+
     #[inline(always)]
     unsafe fn read(raw: usize, _: bool) -> Self {
         Self(raw as _)
-    }
-
-    #[inline(always)]
-    fn forward(raw: usize, ours: Option<Status>) -> usize {
-        ours.map_or(raw, Status::address)
     }
 }
 

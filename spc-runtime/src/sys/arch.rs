@@ -41,18 +41,25 @@ mod this {
         address
     }
 
-    /// Passes the slot, the return address, and the caller's stack and frame pointers.
+    /// How far the caller's stack pointer is above the one that a stub sees.
+    pub const CALL_PUSHES_BYTES: usize = 8;
+
+    /// Passes the slot, the return address, and the stack and frame pointers. The slot's first word
+    /// is the distance from `$first` to where it goes, so that a slot can start out as zeros.
     macro_rules! enter_through {
-        ($slot:path) => {
+        ($slots:path, $offset:expr, $first:path) => {
             std::arch::naked_asm!(
-                "lea r11, [rip + {slot}]",
-                "lea r10, [rsp + 8]",
+                "lea r11, [rip + {slots} + {offset}]",
+                "lea r10, [rip + {first}]",
                 "movq xmm0, r11",
                 "movq xmm1, qword ptr [rsp]",
-                "movq xmm2, r10",
+                "movq xmm2, rsp",
                 "movq xmm3, rbp",
-                "jmp qword ptr [r11]",
-                slot = sym $slot,
+                "add r10, qword ptr [r11]",
+                "jmp r10",
+                slots = sym $slots,
+                offset = const $offset,
+                first = sym $first,
             )
         };
     }
@@ -81,19 +88,26 @@ mod this {
         address
     }
 
+    pub const CALL_PUSHES_BYTES: usize = 0;
+
     macro_rules! enter_through {
-        ($slot:path) => {
+        ($slots:path, $offset:expr, $first:path) => {
             std::arch::naked_asm!(
-                "adrp x16, {slot}",
-                "add x16, x16, :lo12:{slot}",
+                "adrp x16, {slots} + {offset}",
+                "add x16, x16, :lo12:{slots} + {offset}",
                 "mov x17, sp",
                 "fmov d0, x16",
                 "fmov d1, x30",
                 "fmov d2, x17",
                 "fmov d3, x29",
-                "ldar x16, [x16]",
+                "ldar x17, [x16]",
+                "adrp x16, {first}",
+                "add x16, x16, :lo12:{first}",
+                "add x16, x16, x17",
                 "br x16",
-                slot = sym $slot,
+                slots = sym $slots,
+                offset = const $offset,
+                first = sym $first,
             )
         };
     }
@@ -101,4 +115,4 @@ mod this {
 }
 
 pub(crate) use this::enter_through;
-pub use this::{FRAME_REGISTER, thread_storage};
+pub use this::{CALL_PUSHES_BYTES, FRAME_REGISTER, thread_storage};

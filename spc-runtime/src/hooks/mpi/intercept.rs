@@ -7,7 +7,7 @@ use spc_layout::clock::Clock;
 use spc_layout::records::ThreadRow;
 
 use super::shapes::{Call, Mode, Shape, Visibility};
-use super::slot::{Entry, Wrapper};
+use super::slot::{Entry, Wrapper, find_narrow};
 use crate::lifecycle::recording::Recording;
 use crate::mpi::abi;
 use crate::mpi::args::Status;
@@ -64,24 +64,17 @@ pub fn fast(
     )
 }
 
-/// `narrows` says that a missing `_c` function can be stood in for by the plain one.
 #[inline(never)]
-pub fn general(
-    wrapper: &Wrapper,
-    entry: Entry,
-    shape: &mut dyn Shape,
-    real: &dyn Fn(usize, Option<Status>) -> i32,
-    narrows: bool,
-) -> i32 {
+pub fn general(wrapper: &Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
     let (slot, recording) = (entry.slot, Recording::now());
-    let address = if let Some(address) = slot.resolve() {
-        match (recording.0, wrapper.fast_paths) {
-            (COUNTS, Some([body, _])) | (PROFILE, Some([_, body])) => slot.jump_to(body),
-            _ if recording.has(Recording::NEVER) => slot.jump_to(address as *const ()),
+    let address = if let Some(address) = slot.resolve(wrapper.symbol) {
+        match (recording.0, wrapper.bodies) {
+            (COUNTS, &[_, body, _]) | (PROFILE, &[_, _, body]) => slot.jump_to(wrapper, body),
+            _ if recording.has(Recording::NEVER) => slot.jump_to(wrapper, address),
             _ => {}
         }
         address
-    } else if let Some(address) = narrows.then(|| slot.resolve_narrow()).flatten() {
+    } else if let Some(address) = wrapper.narrows.then(|| find_narrow(wrapper.symbol)).flatten() {
         address
     } else {
         return Library::get()
@@ -93,7 +86,7 @@ pub fn general(
     let run = |shape: &mut dyn Shape, outermost: bool| {
         let (recording, visibility) = (Recording::now(), shape.visibility());
         if !recording.has(Recording::ACTIVE) {
-            return real(address, None);
+            return wrapper.forward(address, None);
         }
         let outermost = outermost && visibility != Visibility::Hidden;
         let counted =
@@ -106,7 +99,7 @@ pub fn general(
             recording.clock(),
             wrapper.function,
             shape,
-            |status| real(address, status),
+            |status| wrapper.forward(address, status),
             Locked::new,
         )
     };

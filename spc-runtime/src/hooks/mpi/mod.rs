@@ -31,12 +31,15 @@ macro_rules! functions {
     (@wrap $prefix:literal $suffix:literal ($speed:ident $name:ident ($($arg:ident: $type:ty),*) $shape:expr)) => {
         #[allow(clippy::too_many_arguments, clippy::macro_metavars_in_unsafe)]
         const _: () = {
-            use $crate::hooks::mpi::intercept::{self, COUNTS, GENERAL, PROFILE};
+            use $crate::hooks::mpi::intercept::{self, GENERAL};
             use $crate::hooks::mpi::slot::{Entry, Slot, Wrapper};
             use $crate::record::account::Function;
 
             const FUNCTION: Function = Function::new(concat!("MPI_", stringify!($name)));
-            static WRAPPER: Wrapper = Wrapper { function: FUNCTION, fast_paths: functions!(@paths $speed) };
+            const PROFILING_NAME: &std::ffi::CStr = $crate::c_string!("P", $prefix, stringify!($name), $suffix);
+            /// For the plain name and the profiling one. See `SiteKey` for why all lie together.
+            #[unsafe(link_section = ".bss.spc_slots")]
+            static SLOTS: [Slot; 2] = [Slot::new(), Slot::new()];
 
             #[inline(never)]
             unsafe extern "C-unwind" fn body<const PATH: u8>(
@@ -50,41 +53,48 @@ macro_rules! functions {
                     // SAFETY: the same call goes on.
                     return unsafe { body::<GENERAL>($($arg,)* slot, return_address, stack, frame) };
                 }
-                #[allow(unused_variables)]
-                let real = move |address: usize, status: Option<Status>| {
-                    type Real = unsafe extern "C-unwind" fn($(functions!(@word $arg)),*) -> i32;
-                    // SAFETY: it is the function that the program meant to call.
-                    unsafe { std::mem::transmute::<usize, Real>(address)($(<$type>::forward($arg, status)),*) }
-                };
-                let narrows = || !$suffix.is_empty() $(&& <$type>::narrows($arg))*;
                 let mut shape = {
                     // SAFETY: a test holds the row's types against the real headers.
                     $(#[allow(unused_variables)] let $arg = unsafe { <$type>::read($arg, !$suffix.is_empty()) };)*
                     $shape
                 };
-                match admitted {
-                    Some(call) if PATH != GENERAL => {
-                        intercept::fast(call, FUNCTION, &mut shape, |status| real(entry.slot.real(), status))
-                    }
-                    _ => intercept::general(&WRAPPER, entry, &mut shape, &real, narrows()),
+                if let Some(call) = admitted {
+                    #[allow(unused_variables)]
+                    return intercept::fast(call, FUNCTION, &mut shape, |status| {
+                        type Real = unsafe extern "C-unwind" fn($(functions!(@word $arg)),*) -> i32;
+                        // SAFETY: it is the function that the program meant to call.
+                        unsafe {
+                            let real = std::mem::transmute::<usize, Real>(entry.slot.real());
+                            real($(status.filter(|_| <$type>::IS_STATUS).map_or($arg, Status::address)),*)
+                        }
+                    });
                 }
+                let wrapper = Wrapper {
+                    function: FUNCTION,
+                    symbol: &PROFILING_NAME[usize::from(std::ptr::eq(entry.slot, &SLOTS[0]))..],
+                    bodies: &functions!(@bodies $speed).map(|body| body as usize),
+                    arguments: &[$($arg),*],
+                    status_bit: const { $crate::mpi::args::bits(&[$(<$type>::IS_STATUS),*]) },
+                    narrows: !$suffix.is_empty() $(&& <$type>::narrows($arg))*,
+                };
+                intercept::general(&wrapper, entry, &mut shape)
             }
 
-            functions!(@export concat!($prefix, stringify!($name), $suffix));
-            functions!(@export concat!("P", $prefix, stringify!($name), $suffix));
+            functions!(@export 0 concat!($prefix, stringify!($name), $suffix));
+            functions!(@export 1 concat!("P", $prefix, stringify!($name), $suffix));
         };
     };
     (@word $arg:ident) => { usize };
-    (@paths hot) => { Some([body::<COUNTS> as *const (), body::<PROFILE> as *const ()]) };
-    (@paths cold) => {{ _ = (COUNTS, PROFILE); None }};
-    (@export $symbol:expr) => {
+    (@bodies cold) => { [body::<GENERAL> as *const ()] };
+    (@bodies hot) => {
+        [body::<GENERAL> as *const (), body::<{ intercept::COUNTS }> as _, body::<{ intercept::PROFILE }> as _]
+    };
+    (@export $slot:literal $symbol:expr) => {
         const _: () = {
-            static SLOT: Slot = Slot::new($crate::c_string!($symbol), body::<GENERAL> as *const ());
-
             #[unsafe(naked)]
             #[unsafe(export_name = $symbol)]
             extern "C" fn stub() {
-                $crate::sys::arch::enter_through!(SLOT)
+                $crate::sys::arch::enter_through!(SLOTS, $slot * size_of::<Slot>(), body::<GENERAL>)
             }
         };
     };

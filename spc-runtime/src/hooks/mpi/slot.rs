@@ -4,47 +4,71 @@ use std::ffi::{CStr, CString};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
+use crate::mpi::args::Status;
 use crate::mpi::library::Library;
 use crate::record::SiteKey;
 use crate::record::account::{Account, Function};
+use crate::sys::arch::CALL_PUSHES_BYTES;
 use crate::sys::loader::{self, Scope};
 use crate::sys::shielded;
 use crate::sys::stack::Frame;
 
-/// What the two names of a function have in common.
-pub struct Wrapper {
+/// A wrapper, as its general path sees it. It is built anew for each call: as static data, its
+/// pointers would have to be relocated in every process that loads the library.
+pub struct Wrapper<'a> {
     pub function: Function,
-    /// The bodies for levels `counts` and `profile`.
-    pub fast_paths: Option<[*const (); 2]>,
+    /// The name that it was called by.
+    pub symbol: &'static CStr,
+    /// Its bodies: the general one, then any for levels `counts` and `profile`.
+    pub bodies: &'a [usize],
+    pub arguments: &'a [usize],
+    /// Which of them is a status, as a bit.
+    pub status_bit: u32,
+    /// Whether the plain function can stand in for this `_c` form.
+    pub narrows: bool,
 }
 
-// SAFETY: the pointers are to code.
-unsafe impl Sync for Wrapper {}
+impl Wrapper<'_> {
+    /// Calls the function at `address`, with `status` in place of the program's if it is set.
+    pub fn forward(&self, address: usize, status: Option<Status>) -> i32 {
+        // No MPI function has more. Its caller clears the stack, so one with fewer is not harmed.
+        let mut words = [0; 13];
+        for (index, (word, &argument)) in words.iter_mut().zip(self.arguments).enumerate() {
+            *word =
+                status.filter(|_| 1 << index == self.status_bit).map_or(argument, Status::address);
+        }
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m] = words;
+        #[rustfmt::skip]
+        type Real = unsafe extern "C-unwind" fn(
+            usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,
+        ) -> i32;
+        // SAFETY: it is the function that the program meant to call, with the program's arguments.
+        unsafe {
+            std::mem::transmute::<usize, Real>(address)(a, b, c, d, e, f, g, h, i, j, k, l, m)
+        }
+    }
+}
 
 #[repr(C)]
 pub struct Slot {
-    /// Where the stub jumps: the general body at first, then a faster one, or the real function.
-    target: AtomicPtr<()>,
+    /// Where the stub jumps, from the general body: to a faster one, or to the real function.
+    distance: AtomicUsize,
     real: AtomicUsize,
     /// The function's, at level `counts`.
     account: AtomicPtr<Account>,
-    symbol: &'static CStr,
 }
 
 impl Slot {
-    pub const fn new(symbol: &'static CStr, general: *const ()) -> Self {
-        Self {
-            target: AtomicPtr::new(general.cast_mut()),
-            real: AtomicUsize::new(0),
-            account: AtomicPtr::new(std::ptr::null_mut()),
-            symbol,
-        }
+    pub const fn new() -> Self {
+        let account = AtomicPtr::new(std::ptr::null_mut());
+        Self { distance: AtomicUsize::new(0), real: AtomicUsize::new(0), account }
     }
 
     /// Only after [`resolve`](Self::resolve) has found the real function.
-    pub fn jump_to(&self, target: *const ()) {
-        if self.target.load(Relaxed).cast_const() != target {
-            self.target.store(target.cast_mut(), Release);
+    pub fn jump_to(&self, wrapper: &Wrapper, target: usize) {
+        let distance = target.wrapping_sub(wrapper.bodies[0]);
+        if self.distance.load(Relaxed) != distance {
+            self.distance.store(distance, Release);
         }
     }
 
@@ -54,16 +78,11 @@ impl Slot {
         self.real.load(Relaxed)
     }
 
-    pub fn resolve(&self) -> Option<usize> {
+    pub fn resolve(&self, symbol: &CStr) -> Option<usize> {
         if self.real() == 0 {
-            self.real.store(find(self.symbol)?, Relaxed);
+            self.real.store(find(symbol)?, Relaxed);
         }
         Some(self.real())
-    }
-
-    /// The plain function of a large-count one.
-    pub fn resolve_narrow(&self) -> Option<usize> {
-        find(&CString::new(self.symbol.to_bytes().strip_suffix(b"_c")?).ok()?)
     }
 
     #[inline(always)]
@@ -80,6 +99,11 @@ impl Slot {
     pub fn site_key(&self) -> SiteKey {
         SiteKey::new(std::ptr::from_ref(self).addr())
     }
+}
+
+/// The plain function of a large-count one.
+pub fn find_narrow(symbol: &CStr) -> Option<usize> {
+    find(&CString::new(symbol.to_bytes().strip_suffix(b"_c")?).ok()?)
 }
 
 pub fn find(symbol: &CStr) -> Option<usize> {
@@ -105,7 +129,8 @@ impl Entry {
         let word = |register: f64| register.to_bits() as usize;
         // SAFETY: see above.
         unsafe {
-            let caller = Frame::new(word(return_address), word(stack), word(frame));
+            let caller =
+                Frame::new(word(return_address), word(stack) + CALL_PUSHES_BYTES, word(frame));
             Self { slot: &*(word(slot) as *const Slot), caller }
         }
     }
