@@ -72,6 +72,8 @@ impl Default for Request {
 }
 
 impl Value for Request {
+    const IN_ORDER: bool = true;
+
     fn is_vacant(&self) -> bool {
         !self.active && !self.persistent && self.account.is_none()
     }
@@ -81,19 +83,22 @@ impl Value for Request {
 #[derive(Clone, Copy, Default)]
 pub struct Moment(u64);
 
+/// A request's key, its successor's serial, and the request.
+type Displaced = (u64, u64, Request);
+
+const MAX_DISPLACED: usize = 4096;
+
 pub struct Requests {
     by_handle: Map<Request>,
     made: u64,
     /// File reads in flight. Receives are counted by their watermark's level.
     reads: u64,
     /// MPI may give a completed request's handle to another thread before the thread that waited
-    /// for it has booked it. It is kept here meanwhile, with its key and its successor's serial.
-    displaced: Vec<(u64, u64, Request)>,
+    /// for it has booked it. It is kept here meanwhile.
+    displaced: Vec<Displaced>,
 }
 
 impl Requests {
-    const MAX_DISPLACED: usize = 4096;
-
     pub const fn new() -> Self {
         Self { by_handle: Map::new(), made: 0, reads: 0, displaced: Vec::new() }
     }
@@ -123,52 +128,58 @@ impl Requests {
             false => self.reads -= 1,
         }
     }
+}
 
-    #[cold]
-    #[inline(never)]
-    fn displace(&mut self, key: u64) {
-        let request = std::mem::take(self.by_handle.entry(key));
-        if self.displaced.len() == Self::MAX_DISPLACED {
-            // Its completion went past us, through a function that we don't wrap.
-            let (.., oldest) = self.displaced.remove(0);
-            self.stop_awaiting(oldest.work.is_receive());
-        }
-        self.displaced.push((key, self.made, request));
+#[cold]
+#[inline(never)]
+fn displace(displaced: &mut Vec<Displaced>, request: Displaced) {
+    // Completions can go past us, through functions that we don't wrap. Those stay posted.
+    if displaced.len() == MAX_DISPLACED {
+        displaced.remove(0);
     }
+    displaced.push(request);
 }
 
 impl Locked {
     /// Notes a request that is active from the start. `account` gets the bytes of a receive or read.
+    /// `wait` may be left out at level `counts`, where no call lists it.
     #[inline(always)]
     pub fn posted(
         &mut self,
         handle: Handle,
         work: Work,
-        wait: WaitRow<u64>,
+        wait: Option<WaitRow<u64>>,
         account: Option<&'static Account>,
     ) {
         if account.is_some() {
             self.requests.start_awaiting(work.is_receive());
         }
-        self.insert(handle, Request { work, wait, account, active: true, ..Request::default() });
+        let request = self.insert(handle, work, wait);
+        (request.account, request.active, request.persistent) = (account, true, false);
     }
 
     pub fn prepared(&mut self, handle: Handle, work: Work, wait: WaitRow<u64>) {
-        self.insert(handle, Request { work, wait, persistent: true, ..Request::default() });
+        let request = self.insert(handle, work, Some(wait));
+        (request.active, request.persistent) = (false, true);
     }
 
+    /// Writes field by field, since a whole request would be built on the stack and then copied.
     #[inline(always)]
-    fn insert(&mut self, handle: Handle, request: Request) {
+    fn insert(&mut self, handle: Handle, work: Work, wait: Option<WaitRow<u64>>) -> &mut Request {
         let key = self.abi.key(handle);
-        let requests = &mut self.requests;
-        requests.made += 1;
-        let serial = requests.made;
-        let mut entry = requests.by_handle.entry(key);
-        if entry.account.is_some() {
-            requests.displace(key);
-            entry = requests.by_handle.entry(key);
+        let Requests { by_handle, made, displaced, .. } = &mut self.requests;
+        *made += 1;
+        let request = by_handle.entry(key);
+        if request.account.is_some() {
+            displace(displaced, (key, *made, std::mem::take(request)));
         }
-        *entry = Request { serial, ..request };
+        request.work = work;
+        request.serial = *made;
+        if let Some(WaitRow { what, tag, communicator }) = wait {
+            (request.wait.what, request.wait.tag, request.wait.communicator) =
+                (what, tag, communicator);
+        }
+        request
     }
 
     /// Starts a persistent request. `account` is the starting call's, if that is counted.
@@ -256,7 +267,7 @@ impl Locked {
     #[inline(never)]
     fn complete_displaced(&mut self, key: u64, began: Moment, status: Option<Status>) {
         let displaced = &mut self.requests.displaced;
-        let held_then = |(its_key, until, request): &(u64, u64, Request)| {
+        let held_then = |(its_key, until, request): &Displaced| {
             *its_key == key && (request.serial..*until).contains(&began.0)
         };
         if let Some(index) = displaced.iter().position(held_then)
@@ -320,7 +331,8 @@ impl Locked {
     #[inline(always)]
     pub fn replaced(&mut self, request: Handles) {
         if self.is_shared() {
-            self.insert(self.abi.handle_at(request, 0), Request::default());
+            let request = self.insert(self.abi.handle_at(request, 0), Work::Booked, None);
+            (request.active, request.persistent) = (false, false);
         }
     }
 }

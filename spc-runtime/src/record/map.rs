@@ -8,6 +8,10 @@
 use crate::sys::rarely;
 
 pub trait Value: Default {
+    /// The keys come from a pool in steps of one size, and can be very many. Neighbours then get
+    /// neighbouring slots, so that going through them does not miss the cache each time.
+    const IN_ORDER: bool = false;
+
     /// True of the default value.
     fn is_vacant(&self) -> bool;
 }
@@ -18,21 +22,29 @@ impl<T> Value for Option<T> {
     }
 }
 
+/// A map up to this size stays in the cache in any order.
+const CACHED_SLOTS: usize = 4096;
+/// 2^64 over the golden ratio, whose multiples spread most evenly.
+const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+
 /// Key 0 marks an unused slot. Looking it up finds a vacant value.
 pub struct Map<V> {
     slots: Vec<(u64, V)>,
+    multiplier: u64,
+    /// The number of slots, less one.
+    mask: usize,
     used: usize,
 }
 
 impl<V: Value> Map<V> {
     pub const fn new() -> Self {
-        Self { slots: Vec::new(), used: 0 }
+        Self { slots: Vec::new(), multiplier: GOLDEN, mask: 0, used: 0 }
     }
 
-    /// Keys must differ in their low 32 bits to spread out.
+    /// Keys must differ in their low 38 bits to spread out.
     #[inline(always)]
     fn home(&self, key: u64) -> usize {
-        ((key as u32).wrapping_mul(0x9e37_79b9) as usize * self.slots.len()) >> 32
+        (key.wrapping_mul(self.multiplier) >> 32) as usize & self.mask
     }
 
     #[inline(always)]
@@ -44,10 +56,11 @@ impl<V: Value> Map<V> {
     #[inline(always)]
     fn probe(&self, key: u64, mut index: usize) -> Result<usize, usize> {
         rarely();
+        let step = (key.wrapping_mul(GOLDEN) >> 40) as usize | 1;
         loop {
             match self.slots.get(index) {
                 Some(slot) if slot.0 == key => return Ok(index),
-                Some(slot) if slot.0 != 0 => index = (index + 1) & (self.slots.len() - 1),
+                Some(slot) if slot.0 != 0 => index = (index + step) & self.mask,
                 _ => return Err(index),
             }
         }
@@ -93,7 +106,11 @@ impl<V: Value> Map<V> {
             kept.retain(|(key, value)| *key != 0 && !value.is_vacant());
             let len = (kept.len() * (spread + 1)).next_power_of_two().max(64);
             self.slots.resize_with(len, Default::default);
-            self.used = kept.len();
+            (self.mask, self.used) = (len - 1, kept.len());
+            self.multiplier = match V::IN_ORDER && len > CACHED_SLOTS {
+                true => keeping_order(kept.iter().map(|slot| slot.0).collect()),
+                false => GOLDEN >> 32u32.saturating_sub(len.ilog2()),
+            };
             for slot in kept {
                 let (Ok(index) | Err(index)) = self.probe(slot.0, self.home(slot.0));
                 self.slots[index] = slot;
@@ -104,6 +121,14 @@ impl<V: Value> Map<V> {
         self.used += 1;
         index
     }
+}
+
+/// The multiplier that divides by the largest power of two that keeps most of `keys` apart.
+fn keeping_order(mut keys: Vec<u64>) -> u64 {
+    keys.sort_unstable();
+    let mut gaps: Vec<_> = keys.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    gaps.sort_unstable();
+    gaps.get(gaps.len() / 8).map_or(GOLDEN, |gap| 1 << (32 - gap.ilog2().min(16)))
 }
 
 #[cfg(test)]
@@ -129,6 +154,26 @@ mod tests {
                 prop_assert_eq!(map.get(key).copied().flatten(), model.get(&key).copied().flatten());
             }
         }
+    }
+
+    #[derive(Default)]
+    struct Pooled(u64);
+
+    impl Value for Pooled {
+        const IN_ORDER: bool = true;
+
+        fn is_vacant(&self) -> bool {
+            self.0 == 0
+        }
+    }
+
+    #[test]
+    fn a_large_map_of_pooled_keys_keeps_neighbours_close_and_finds_them_all() {
+        let keys = || (0..20_000).map(|index| 0x5555_0000_0000 + index * 832);
+        let mut map = Map::new();
+        keys().for_each(|key| *map.entry(key) = Pooled(key));
+        assert!(keys().all(|key| map.get(key).is_some_and(|value| value.0 == key)));
+        assert!(keys().all(|key| map.home(key + 832).wrapping_sub(map.home(key)) & map.mask <= 2));
     }
 
     #[test]

@@ -67,12 +67,15 @@ impl BiasedLock {
         still
     }
 
-    /// Clears both flags, since that is cheaper than asking which was set. Nobody sets `taken`
-    /// before the owner has left, and nobody looks at `owner_inside` afterwards.
+    /// Nobody sets `taken` before the owner has left for good, so it tells how the lock is held.
     #[inline(always)]
     pub fn unlock(&self) {
-        self.taken.store(false, Release);
-        self.owner_inside.store(false, Release);
+        if self.taken.load(Relaxed) {
+            super::rarely();
+            self.taken.store(false, Release);
+        } else {
+            self.owner_inside.store(false, Release);
+        }
     }
 
     #[inline(always)]

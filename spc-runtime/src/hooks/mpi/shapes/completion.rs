@@ -202,6 +202,8 @@ struct Returned {
     count: usize,
     statuses: Option<Status>,
     began: Moment,
+    /// If not, only requests with bytes to come matter.
+    timed: bool,
 }
 
 impl Returned {
@@ -217,6 +219,9 @@ impl Returned {
             if std::mem::replace(&mut previous, request) != request {
                 let status = self.statuses.map(|first| first.offset(nth * status_size));
                 found |= state.completed(request, self.began, status);
+                if !self.timed && !state.requests.need_statuses() {
+                    break;
+                }
             }
         }
         found
@@ -282,7 +287,13 @@ impl Shape for Many {
         let Some((handles, room)) = self.copy.take() else { return };
         let state = &mut call.state;
         let statuses = (!state.abi.ignores(self.statuses)).then_some(self.statuses);
-        let returned = Returned { handles, count: self.count, statuses, began: self.began };
+        let returned = Returned {
+            handles,
+            count: self.count,
+            statuses,
+            began: self.began,
+            timed: call.mode.timed,
+        };
         let is_set = |flag: Option<Ints>| flag.is_none_or(|flag| flag.get(0) != 0);
         let (completed, indices) = match self.which {
             _ if code != SUCCESS && code != state.abi.err_in_status => (0, None),

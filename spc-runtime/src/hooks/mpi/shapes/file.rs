@@ -59,7 +59,7 @@ impl Shape for FileAccess {
         match (self.io, call.counted()) {
             (Io::StartRead(request), account) => {
                 let request = call.state.abi.handle_at(request, 0);
-                call.state.posted(request, Work::ReadFile, self.wait, account);
+                call.state.posted(request, Work::ReadFile, Some(self.wait), account);
             }
             (Io::BeginRead(file), account) => {
                 if let Some(file) = call.state.known(Object::File(file)) {

@@ -114,7 +114,7 @@ impl Call {
     pub fn posted(&mut self, request: Handles, wait: WaitRow<u64>) {
         if self.mode.timed || self.state.is_shared() {
             let request = self.state.abi.handle_at(request, 0);
-            self.state.posted(request, Work::Booked, wait, None);
+            self.state.posted(request, Work::Booked, Some(wait), None);
         }
     }
 }

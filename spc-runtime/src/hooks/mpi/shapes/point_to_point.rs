@@ -60,12 +60,6 @@ impl Envelope {
         WaitRow::new(kind, route.world_rank(), self.tag.into(), id)
     }
 
-    /// Only a timed call ever lists it.
-    #[inline(always)]
-    fn wait_if(self, timed: bool, kind: WaitKind, known: (Route, u64)) -> WaitRow<u64> {
-        if timed { self.wait(kind, known) } else { WaitRow::OTHER }
-    }
-
     /// The sender, unless that may be anyone, and what a receive or probe waits for.
     #[inline(always)]
     fn expect(self, state: &mut Locked) -> (Option<Route>, WaitRow<u64>) {
@@ -194,7 +188,7 @@ impl Shape for Posts {
             (Some(from), _) if call.mode.outermost => {
                 let (request, account) = (call.state.abi.handle_at(request, 0), call.counted());
                 if let Some(known) = call.state.met_in(from.comm, from.rank) {
-                    let wait = from.wait_if(call.mode.timed, WaitKind::Receive, known);
+                    let wait = call.mode.timed.then(|| from.wait(WaitKind::Receive, known));
                     call.state.posted(request, Work::Receive(known.0), wait, account);
                 } else {
                     post_rare(&mut call.state, from.rank, from.tag, from.comm, request, account);
@@ -222,7 +216,7 @@ fn post_rare(
     account: Option<&'static Account>,
 ) {
     let (work, wait) = from(rank, tag, comm).receive(state);
-    state.posted(request, work, wait, account);
+    state.posted(request, work, Some(wait), account);
 }
 
 /// A non-blocking send and receive in one request. The receive is given as the message that would
@@ -240,7 +234,7 @@ impl Shape for PostsBoth {
             let (route, bytes) =
                 (room.to.accepted(state).0, state.bytes(room.count, room.datatype));
             let (request, wait) = (state.abi.handle_at(request, 0), room.to.expect(state).1);
-            state.posted(request, Work::ReceiveExactly(route, bytes), wait, account);
+            state.posted(request, Work::ReceiveExactly(route, bytes), Some(wait), account);
             classic(UNSIZED_RECEIVES).add(1);
         }
     }
@@ -394,7 +388,7 @@ impl Shape for Matched {
             (Outcome::Now(_), ..) => {}
             (Outcome::Later(request), Some(route), account) => {
                 let request = call.state.abi.handle_at(request, 0);
-                call.state.posted(request, Work::Receive(route), WaitRow::OTHER, account);
+                call.state.posted(request, Work::Receive(route), Some(WaitRow::OTHER), account);
             }
             (Outcome::Later(request), None, _) => call.state.replaced(request),
         }
