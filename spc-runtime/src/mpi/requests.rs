@@ -1,7 +1,7 @@
 //! Requests in flight: what to book when each starts or completes, and what it waits for.
 //!
-//! MPI hands out one shared handle for sends that are already complete, so a send is booked when it
-//! is posted, and its entry only serves to say what a wait is for.
+//! A send is booked when it is posted, and its entry only serves to say what a wait is for. MPI hands
+//! out one shared handle for sends that are already complete, and those need none.
 
 use std::rc::Rc;
 
@@ -14,6 +14,7 @@ use crate::record::account::Account;
 use crate::record::map::{Map, Value};
 use crate::record::thread::CurrentCall;
 use crate::record::{Route, watermark};
+use crate::sys::rarely;
 
 #[derive(Clone, Default)]
 pub enum Work {
@@ -72,8 +73,6 @@ impl Default for Request {
 }
 
 impl Value for Request {
-    const IN_ORDER: bool = true;
-
     fn is_vacant(&self) -> bool {
         !self.active && !self.persistent && self.account.is_none()
     }
@@ -91,6 +90,10 @@ const MAX_DISPLACED: usize = 4096;
 pub struct Requests {
     by_handle: Map<Request>,
     made: u64,
+    /// The key of the handle that complete sends share, once it has come up twice with no wait
+    /// in between, and that of the latest request that might have been it.
+    complete: u64,
+    last_booked: u64,
     /// File reads in flight. Receives are counted by their watermark's level.
     reads: u64,
     /// MPI may give a completed request's handle to another thread before the thread that waited
@@ -100,7 +103,14 @@ pub struct Requests {
 
 impl Requests {
     pub const fn new() -> Self {
-        Self { by_handle: Map::new(), made: 0, reads: 0, displaced: Vec::new() }
+        Self {
+            by_handle: Map::new(),
+            made: 0,
+            complete: 0,
+            last_booked: 0,
+            reads: 0,
+            displaced: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -156,6 +166,27 @@ impl Locked {
         }
         let request = self.insert(handle, work, wait);
         (request.account, request.active, request.persistent) = (account, true, false);
+    }
+
+    /// Notes a request that has nothing left to book.
+    #[inline(always)]
+    pub fn posted_booked(&mut self, handle: Handle, wait: WaitRow<u64>) {
+        let key = self.abi.key(handle);
+        if key == self.requests.complete {
+            return;
+        }
+        // With several threads, another's wait may have ended and not yet been booked.
+        if std::mem::replace(&mut self.requests.last_booked, key) == key
+            && !self.is_shared()
+            && let Some(request) =
+                self.requests.by_handle.get_mut(key).filter(|request| request.active)
+        {
+            rarely();
+            request.active = false;
+            self.requests.complete = key;
+            return;
+        }
+        self.posted(handle, Work::Booked, Some(wait), None);
     }
 
     pub fn prepared(&mut self, handle: Handle, work: Work, wait: WaitRow<u64>) {

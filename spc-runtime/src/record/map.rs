@@ -8,10 +8,6 @@
 use crate::sys::rarely;
 
 pub trait Value: Default {
-    /// The keys come from a pool in steps of one size, and can be very many. Neighbours then get
-    /// neighbouring slots, so that going through them does not miss the cache each time.
-    const IN_ORDER: bool = false;
-
     /// True of the default value.
     fn is_vacant(&self) -> bool;
 }
@@ -22,8 +18,8 @@ impl<T> Value for Option<T> {
     }
 }
 
-/// A map up to this size stays in the cache in any order.
-const CACHED_SLOTS: usize = 4096;
+/// A map of up to this many stays in the cache in any order.
+const CACHED_KEYS: usize = 1024;
 /// 2^64 over the golden ratio, whose multiples spread most evenly.
 const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -34,11 +30,12 @@ pub struct Map<V> {
     /// The number of slots, less one.
     mask: usize,
     used: usize,
+    rebuilt_with: usize,
 }
 
 impl<V: Value> Map<V> {
     pub const fn new() -> Self {
-        Self { slots: Vec::new(), multiplier: GOLDEN, mask: 0, used: 0 }
+        Self { slots: Vec::new(), multiplier: GOLDEN, mask: 0, used: 0, rebuilt_with: 0 }
     }
 
     /// Keys must differ in their low 38 bits to spread out.
@@ -99,36 +96,65 @@ impl<V: Value> Map<V> {
     #[cold]
     #[inline(never)]
     fn claim(&mut self, key: u64) -> usize {
-        // A small map can afford to be sparse, so that nearly every key is in its home slot.
-        let spread = if self.slots.len() < 1024 { 4 } else { 2 };
-        if (self.used + 1) * spread > self.slots.len() {
-            let mut kept = std::mem::take(&mut self.slots);
-            kept.retain(|(key, value)| *key != 0 && !value.is_vacant());
-            let len = (kept.len() * (spread + 1)).next_power_of_two().max(64);
-            self.slots.resize_with(len, Default::default);
-            (self.mask, self.used) = (len - 1, kept.len());
-            self.multiplier = match V::IN_ORDER && len > CACHED_SLOTS {
-                true => keeping_order(kept.iter().map(|slot| slot.0).collect()),
-                false => GOLDEN >> 32u32.saturating_sub(len.ilog2()),
-            };
-            for slot in kept {
-                let (Ok(index) | Err(index)) = self.probe(slot.0, self.home(slot.0));
-                self.slots[index] = slot;
-            }
+        let full = (self.used + 1) * spread(self.used) > self.slots.len();
+        let collides = || !self.is_at(self.home(key), 0);
+        if full || collides() && self.used > self.rebuilt_with + self.rebuilt_with / 4 {
+            self.rebuild(key, full);
         }
         let (Ok(index) | Err(index)) = self.probe(key, self.home(key));
         self.slots[index].0 = key;
         self.used += 1;
         index
     }
+
+    /// Makes room for `new_key`. Most values are vacant at any moment and come back soon, so they
+    /// are only dropped when the map is full.
+    fn rebuild(&mut self, new_key: u64, full: bool) {
+        let mut kept = std::mem::take(&mut self.slots);
+        kept.retain(|(key, value)| *key != 0 && !(full && value.is_vacant()));
+        let len = match full {
+            true => (kept.len() * (spread(kept.len()) + 1)).next_power_of_two().max(64),
+            false => self.mask + 1,
+        };
+        self.slots.resize_with(len, Default::default);
+        (self.mask, self.used, self.rebuilt_with) = (len - 1, kept.len(), kept.len());
+        self.choose_multiplier(kept.iter().map(|slot| slot.0).chain([new_key]).collect());
+        for slot in kept {
+            let (Ok(index) | Err(index)) = self.probe(slot.0, self.home(slot.0));
+            self.slots[index] = slot;
+        }
+    }
+
+    /// Handles come from pools in steps of one size, which any fixed multiplier may spread badly.
+    /// The first choice divides by that step. Neighbours then get neighbouring slots, so that going
+    /// through more of them than the cache holds does not miss it each time.
+    fn choose_multiplier(&mut self, mut keys: Vec<u64>) {
+        keys.sort_unstable();
+        let mut gaps: Vec<_> = keys.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        gaps.sort_unstable();
+        let in_order = gaps.get(gaps.len() / 8).map(|gap| 1 << (32 - gap.ilog2().min(16)));
+        let shift = 32u32.saturating_sub(self.slots.len().ilog2());
+        let scattering = (1..6).map(|multiple| GOLDEN.wrapping_mul(multiple) >> shift);
+        let mut best = (usize::MAX, GOLDEN);
+        for multiplier in in_order.into_iter().chain(scattering) {
+            self.multiplier = multiplier;
+            let mut taken = vec![false; self.slots.len()];
+            let collisions = keys
+                .iter()
+                .filter(|&&key| std::mem::replace(&mut taken[self.home(key)], true))
+                .count();
+            best = std::cmp::min_by_key(best, (collisions, multiplier), |choice| choice.0);
+            if collisions == 0 || keys.len() > CACHED_KEYS && collisions * 3 < keys.len() {
+                break;
+            }
+        }
+        self.multiplier = best.1;
+    }
 }
 
-/// The multiplier that divides by the largest power of two that keeps most of `keys` apart.
-fn keeping_order(mut keys: Vec<u64>) -> u64 {
-    keys.sort_unstable();
-    let mut gaps: Vec<_> = keys.windows(2).map(|pair| pair[1] - pair[0]).collect();
-    gaps.sort_unstable();
-    gaps.get(gaps.len() / 8).map_or(GOLDEN, |gap| 1 << (32 - gap.ilog2().min(16)))
+/// Slots for each key. A small map can afford to be sparse.
+fn spread(keys: usize) -> usize {
+    if keys < CACHED_KEYS { 4 } else { 2 }
 }
 
 #[cfg(test)]
@@ -156,23 +182,12 @@ mod tests {
         }
     }
 
-    #[derive(Default)]
-    struct Pooled(u64);
-
-    impl Value for Pooled {
-        const IN_ORDER: bool = true;
-
-        fn is_vacant(&self) -> bool {
-            self.0 == 0
-        }
-    }
-
     #[test]
     fn a_large_map_of_pooled_keys_keeps_neighbours_close_and_finds_them_all() {
         let keys = || (0..20_000).map(|index| 0x5555_0000_0000 + index * 832);
         let mut map = Map::new();
-        keys().for_each(|key| *map.entry(key) = Pooled(key));
-        assert!(keys().all(|key| map.get(key).is_some_and(|value| value.0 == key)));
+        keys().for_each(|key| *map.entry(key) = Some(key));
+        assert!(keys().all(|key| map.get(key) == Some(&Some(key))));
         assert!(keys().all(|key| map.home(key + 832).wrapping_sub(map.home(key)) & map.mask <= 2));
     }
 

@@ -16,7 +16,6 @@ pub mod volume;
 use spc_layout::records::WaitRow;
 
 use crate::mpi::args::{Handles, Status};
-use crate::mpi::requests::Work;
 use crate::mpi::state::Locked;
 use crate::record::account::Account;
 use crate::record::thread::CurrentCall;
@@ -114,7 +113,7 @@ impl Call {
     pub fn posted(&mut self, request: Handles, wait: WaitRow<u64>) {
         if self.mode.timed || self.state.is_shared() {
             let request = self.state.abi.handle_at(request, 0);
-            self.state.posted(request, Work::Booked, Some(wait), None);
+            self.state.posted_booked(request, wait);
         }
     }
 }

@@ -162,41 +162,86 @@ impl Shape for Blocking {
     }
 }
 
-/// A non-blocking send, receive, or both.
-pub struct Posts(pub Option<Outgoing>, pub Option<Envelope>, pub Handles);
+/// A non-blocking send. Its lookups come first, where the processor overlaps them with the call.
+pub struct PostsSend {
+    send: Outgoing,
+    request: Handles,
+    known: Option<(Route, u64)>,
+    bytes: Option<u64>,
+}
 
-impl Shape for Posts {
+impl PostsSend {
+    #[inline(always)]
+    pub fn new(send: Outgoing, request: Handles) -> Self {
+        Self { send, request, known: None, bytes: None }
+    }
+}
+
+impl Shape for PostsSend {
+    #[inline(always)]
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        self.known = call.state.met_in(self.send.to.comm, self.send.to.rank);
+        self.bytes = call.state.known_bytes(self.send.count, self.send.datatype);
+        None
+    }
+
     #[inline(always)]
     fn after(&mut self, call: &mut Call, code: i32) {
-        let &mut Self(send, receive, request) = self;
+        let Outgoing { to, count, datatype } = self.send;
+        let known = match self.known {
+            _ if code != SUCCESS => return,
+            Some(known) => known,
+            None if to.is_null(&call.state) => return call.state.replaced(self.request),
+            None if !call.mode.outermost => (Route::UNKNOWN, 0),
+            None => learn(&mut call.state, to.comm, to.rank),
+        };
+        if let Some(account) = call.counted() {
+            let bytes = self.bytes.unwrap_or_else(|| call.state.bytes(count, datatype));
+            call.state.books.sent(account, known.0, bytes, call.mode.timed);
+        }
+        call.posted(self.request, to.wait(WaitKind::Send, known));
+    }
+
+    fn moves_data(&self) -> bool {
+        true
+    }
+}
+
+pub struct PostsReceive {
+    from: Envelope,
+    request: Handles,
+    known: Option<(Route, u64)>,
+}
+
+impl PostsReceive {
+    #[inline(always)]
+    pub fn new(from: Envelope, request: Handles) -> Self {
+        Self { from, request, known: None }
+    }
+}
+
+impl Shape for PostsReceive {
+    #[inline(always)]
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        self.known = call.state.met_in(self.from.comm, self.from.rank);
+        None
+    }
+
+    #[inline(always)]
+    fn after(&mut self, call: &mut Call, code: i32) {
         if code != SUCCESS {
             return;
         }
-        let mut wait = None;
-        if let Some(send) = send.filter(|send| !send.to.is_null(&call.state)) {
-            wait = Some(WaitRow::OTHER);
-            if call.mode.outermost {
-                let (route, id) = send.to.accepted(&mut call.state);
-                wait = Some(send.to.wait(WaitKind::Send, (route, id)));
-                if let Some(account) = call.counted() {
-                    let bytes = call.state.bytes(send.count, send.datatype);
-                    call.state.books.sent(account, route, bytes, call.mode.timed);
-                }
+        let from = self.from;
+        let (request, account) = (call.state.abi.handle_at(self.request, 0), call.counted());
+        match self.known {
+            Some(known) => {
+                let wait = call.mode.timed.then(|| from.wait(WaitKind::Receive, known));
+                call.state.posted(request, Work::Receive(known.0), wait, account);
             }
-        }
-        match (receive.filter(|from| !from.is_null(&call.state)), wait) {
-            (Some(from), _) if call.mode.outermost => {
-                let (request, account) = (call.state.abi.handle_at(request, 0), call.counted());
-                if let Some(known) = call.state.met_in(from.comm, from.rank) {
-                    let wait = call.mode.timed.then(|| from.wait(WaitKind::Receive, known));
-                    call.state.posted(request, Work::Receive(known.0), wait, account);
-                } else {
-                    post_rare(&mut call.state, from.rank, from.tag, from.comm, request, account);
-                }
-            }
-            (Some(_), _) => call.posted(request, WaitRow::OTHER),
-            (None, Some(wait)) => call.posted(request, wait),
-            (None, None) => call.state.replaced(request),
+            None if from.is_null(&call.state) => call.state.replaced(self.request),
+            None if !call.mode.outermost => call.posted(self.request, WaitRow::OTHER),
+            None => post_rare(&mut call.state, from.rank, from.tag, from.comm, request, account),
         }
     }
 
@@ -226,10 +271,14 @@ pub struct PostsBoth(pub Outgoing, pub Outgoing, pub Handles);
 impl Shape for PostsBoth {
     fn after(&mut self, call: &mut Call, code: i32) {
         let &mut Self(send, room, request) = self;
-        // MPICH leaves the status of such a request unset, so what arrived is not known.
-        let has_status = call.state.abi.family == Family::OpenMpi || room.to.is_null(&call.state);
-        Posts(Some(send), has_status.then_some(room.to), request).after(call, code);
-        if code == SUCCESS && !has_status && call.counted().is_some() {
+        PostsSend::new(send, request).after(call, code);
+        if code != SUCCESS || room.to.is_null(&call.state) {
+            return;
+        }
+        if call.state.abi.family == Family::OpenMpi {
+            PostsReceive::new(room.to, request).after(call, code);
+        } else if call.counted().is_some() {
+            // MPICH leaves the status of such a request unset, so what arrived is not known.
             let (state, account) = (&mut call.state, Some(call.account));
             let (route, bytes) =
                 (room.to.accepted(state).0, state.bytes(room.count, room.datatype));

@@ -3,7 +3,7 @@
 use crate::hooks::mpi::functions;
 use crate::hooks::mpi::shapes::completion::Poll;
 use crate::hooks::mpi::shapes::point_to_point::{
-    Blocking, Matched, Outcome, Posts, PostsBoth, Prepares, Probe, from, to,
+    Blocking, Matched, Outcome, PostsBoth, PostsReceive, PostsSend, Prepares, Probe, from, to,
 };
 use crate::hooks::mpi::shapes::{Plain, Starts};
 use crate::mpi::args::*;
@@ -20,19 +20,19 @@ functions! {
     hot Isend + large (
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm,
         request: Handles
-    ) => Posts(Some(to(count, datatype, dest, tag, comm)), None, request);
+    ) => PostsSend::new(to(count, datatype, dest, tag, comm), request);
     cold Ibsend + large (
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm,
         request: Handles
-    ) => Posts(Some(to(count, datatype, dest, tag, comm)), None, request);
+    ) => PostsSend::new(to(count, datatype, dest, tag, comm), request);
     hot Issend + large (
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm,
         request: Handles
-    ) => Posts(Some(to(count, datatype, dest, tag, comm)), None, request);
+    ) => PostsSend::new(to(count, datatype, dest, tag, comm), request);
     cold Irsend + large (
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm,
         request: Handles
-    ) => Posts(Some(to(count, datatype, dest, tag, comm)), None, request);
+    ) => PostsSend::new(to(count, datatype, dest, tag, comm), request);
     cold Send_init + large (
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm,
         request: Handles
@@ -57,7 +57,7 @@ functions! {
     hot Irecv + large (
         buf: Ptr, count: Count, datatype: Datatype, source: Int, tag: Int, comm: Comm,
         request: Handles
-    ) => Posts(None, Some(from(source, tag, comm)), request);
+    ) => PostsReceive::new(from(source, tag, comm), request);
     cold Recv_init + large (
         buf: Ptr, count: Count, datatype: Datatype, source: Int, tag: Int, comm: Comm,
         request: Handles
