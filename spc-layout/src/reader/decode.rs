@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::counters::{Catalogs, CounterReader};
 use super::data::{Data, Front, Strings, Texts};
-use super::tables::Tables;
+use super::tables::{Tables, collect_exactly};
 use super::threads::{self, ThreadReading};
 use crate::clock::{self, Clock, Frequency};
 use crate::error::{Cause, invalid};

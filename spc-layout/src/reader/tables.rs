@@ -136,7 +136,7 @@ impl Tables {
                 bytes_received: row.bytes_received,
             })
         });
-        sites.collect()
+        collect_exactly(sites)
     }
 
     pub fn links(&self) -> Vec<Link> {
@@ -145,7 +145,9 @@ impl Tables {
             peer: optional(row.site_and_peer & NONE),
             sent: Traffic { messages: row.messages, bytes: row.bytes },
         });
-        links.collect()
+        let mut links: Vec<_> = links.collect();
+        links.shrink_to_fit();
+        links
     }
 
     pub fn extend_modules(
@@ -174,8 +176,17 @@ impl Tables {
                 created_at: index_below(row.site_and_size >> 32, self.sites.len()),
             })
         });
-        communicators.collect()
+        collect_exactly(communicators)
     }
+}
+
+/// Spare capacity would be an eighth of a viewer's memory.
+pub fn collect_exactly<T>(items: impl Iterator<Item = Result<T, Cause>>) -> Result<Vec<T>, Cause> {
+    let mut all = Vec::with_capacity(items.size_hint().1.unwrap_or(0));
+    for item in items {
+        all.push(item?);
+    }
+    Ok(all)
 }
 
 /// An index may point at a row that was appended after its table was read.
