@@ -22,7 +22,7 @@ struct mpi { FUNCTIONS(FIELD) };
 static struct mpi hooked, unhooked;
 
 enum { WINDOW = 64, MANY = 1000, IN_FLIGHT = 100000 };
-static int rank;
+static int rank, size;
 static double in[WINDOW], out;
 static MPI_Comm comms[MANY];
 static MPI_Datatype types[MANY];
@@ -65,12 +65,14 @@ static int polling(const struct mpi *m) {
     return 3000;
 }
 
+/* To the other rank if there are two. */
 static int post(const struct mpi *m, int pairs, int together) {
+    int peer = size - 1 - rank;
     for (int first = 0; first < pairs; first += together) {
         for (int i = first; i < first + together; i++)
-            m->Irecv(&in[i % WINDOW], 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, &requests[i]);
+            m->Irecv(&in[i % WINDOW], 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[i]);
         for (int i = first; i < first + together; i++)
-            m->Isend(&out, 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, &requests[pairs + i]);
+            m->Isend(&out, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[pairs + i]);
     }
     m->Waitall(2 * pairs, requests, MPI_STATUSES_IGNORE);
     return 2 * pairs + 1;
@@ -115,11 +117,17 @@ static const struct pattern {
     PATTERN(collectives), PATTERN(communicators), PATTERN(datatypes), PATTERN(sites), PATTERN(in_flight),
 };
 
+static int all_before(double end) {
+    int before = now_ns() < end;
+    unhooked.Bcast(&before, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return before;
+}
+
 static void measure(const struct pattern *pattern) {
     enum { MOST = 1001 };
     static double plain[MOST], added[MOST];
     int blocks = 0;
-    for (double end = now_ns() + 3e8; blocks < MOST && (blocks < 21 || now_ns() < end); blocks++) {
+    for (double end = now_ns() + 3e8; blocks < MOST && (blocks < 21 || all_before(end)); blocks++) {
         double start = now_ns();
         int calls = pattern->run(&unhooked);
         double middle = now_ns();
@@ -152,6 +160,7 @@ int main(int argc, char **argv) {
     int multiple = argc > 1 && !strcmp(argv[1], "multiple"), provided;
     MPI_Init_thread(&argc, &argv, multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
 
     Dl_info library;
     dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version"), &library);

@@ -164,11 +164,12 @@ impl Decoder {
             peers: tables.peers(),
             links: tables.links(),
             modules: self.modules.clone(),
-            threads: threads
-                .iter()
-                .filter(|thread| thread.is_listed())
-                .map(|thread| thread.decode(*now, frequency, sites.len(), texts))
-                .collect::<Result<_, _>>()?,
+            threads: collect_exactly(
+                threads
+                    .iter()
+                    .filter(|thread| thread.is_listed())
+                    .map(|thread| thread.decode(*now, frequency, sites.len(), texts)),
+            )?,
             hidden_threads: header.hidden_threads as u32,
             communicators: tables.communicators(texts)?,
             sections: tables.application.sections(*now, mpi_cycles, frequency, texts)?,
