@@ -78,6 +78,17 @@ pub fn unix_ns() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64)
 }
 
+/// One moment by `clock` and by another.
+pub(crate) fn paired(clock: Clock, other_ns: fn() -> u64) -> (u64, u64) {
+    let sample = |_| {
+        let (before, ns, after) = (clock.now(), other_ns(), clock.now());
+        (after.wrapping_sub(before), before.midpoint(after), ns)
+    };
+    // The narrowest of a few samples is one that no interrupt fell into.
+    let (_, cycles, ns) = (0..4).map(sample).min().unwrap_or_default();
+    (cycles, ns)
+}
+
 /// Finds a clock's frequency from two moments that lie apart anyway.
 #[derive(Clone, Copy, Debug)]
 pub struct Calibration {
@@ -91,12 +102,7 @@ impl Calibration {
     const SHORTEST_NS: u64 = 80_000;
 
     pub fn start(clock: Clock) -> Self {
-        let sample = |_| {
-            let (before, ns, after) = (clock.now(), monotonic_ns(), clock.now());
-            (after.wrapping_sub(before), before.midpoint(after), ns)
-        };
-        // The narrowest of a few samples is one that no interrupt fell into.
-        let (_, cycles, ns) = (0..4).map(sample).min().unwrap_or_default();
+        let (cycles, ns) = paired(clock, monotonic_ns);
         Self { clock, cycles, ns }
     }
 

@@ -36,6 +36,7 @@ pub mod results;
 pub mod segment;
 pub mod settings;
 pub mod snapshot;
+pub mod trace;
 pub mod word;
 pub mod writer;
 
