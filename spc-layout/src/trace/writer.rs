@@ -223,8 +223,11 @@ impl Encoder<'_> {
         self.byte(number as u8);
     }
 
+    #[inline(always)]
     fn numbers<const N: usize>(&mut self, numbers: [u64; N]) {
-        numbers.into_iter().for_each(|number| self.number(number));
+        for number in numbers {
+            self.number(number);
+        }
     }
 
     #[inline(always)]

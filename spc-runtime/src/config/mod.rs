@@ -2,6 +2,7 @@
 
 pub mod launch;
 mod tools;
+pub mod trace;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -27,6 +28,7 @@ pub struct Settings {
     pub collective_message_edge: i32,
     pub collective_communicator_edge: i32,
     pub tools: tools::Tools,
+    pub trace: Option<trace::Trace>,
     /// What was wrong with them. One rank of the job says so.
     pub warnings: Vec<String>,
 }
@@ -78,6 +80,11 @@ impl Settings {
                 .get(&["SPC_KEEP", "OMPI_MCA_mpi_spc_mmap_enabled"], parse_switch)
                 .unwrap_or(false),
             tools: tools::Tools::read(&mut source),
+            trace: trace::Trace::read(
+                &mut source,
+                level.unwrap_or(Level::Profile),
+                variable("SPC_OUTPUT").is_some(),
+            ),
             warnings: source.warnings,
         }
     }

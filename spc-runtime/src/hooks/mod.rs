@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod functions;
 mod mpi;
 mod mpi_t;
 mod process;

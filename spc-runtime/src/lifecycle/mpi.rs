@@ -16,7 +16,7 @@ use crate::mpi::abi::Abi;
 use crate::mpi::args::Handle;
 use crate::mpi::library::Library;
 use crate::mpi::state::Locked;
-use crate::record::SEGMENT;
+use crate::record::{SEGMENT, trace};
 use crate::sys::warn;
 
 /// A way into MPI.
@@ -131,6 +131,10 @@ fn start(
     if rank == 0 && !spawned {
         SETTINGS.warnings.iter().for_each(warn);
     }
+    if let (Some(settings), Some(dir)) = (&SETTINGS.trace, &SETTINGS.output) {
+        let is_traced = trace::start(settings, dir, &identity, clock, frequency);
+        Recording::switch(Recording::TRACED, is_traced);
+    }
     publication::publish(identity, clock, frequency);
 
     let (header, now) = (&SEGMENT.header, clock.now());
@@ -139,6 +143,7 @@ fn start(
     header.started_unix_ns.set(clock::unix_ns());
     if Recording::now().has(Recording::PAUSED) {
         header.paused_at.set(now);
+        trace::pause(now);
     }
 }
 
@@ -172,6 +177,7 @@ pub fn after_finalize() {
     let recording = Recording::switch(Recording::ACTIVE, false);
     SEGMENT.header.finalized_at.set(recording.clock().now());
     SEGMENT.header.phase.set_release(Phase::Finalized as u64);
+    trace::finalized();
     // A launcher kills the ranks that are left as soon as one exits with an error.
     publication::save();
 }

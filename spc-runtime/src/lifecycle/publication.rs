@@ -125,6 +125,7 @@ pub fn in_forked_child() {
     if SEGMENT.header.pid.get() != 0 {
         Recording::switch(Recording::ACTIVE, false);
         Recording::switch(Recording::NEVER, true);
+        crate::record::trace::in_forked_child();
         mapping::make_private(&SEGMENT);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use spc_layout::clock::Clock;
 
-use crate::record::SEGMENT;
+use crate::record::{SEGMENT, trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Recording(pub u8);
@@ -22,6 +22,8 @@ impl Recording {
     pub const SLOW_CLOCK: u8 = 1 << 3;
     /// Pvars of the library are copied into counters.
     pub const MIRRORING: u8 = 1 << 4;
+    /// Events go into the timeline.
+    pub const TRACED: u8 = 1 << 6;
     /// Nothing will ever be recorded in this process.
     pub const NEVER: u8 = 1 << 7;
 
@@ -41,6 +43,11 @@ impl Recording {
     }
 
     #[inline(always)]
+    pub fn is_tracing(self) -> bool {
+        self.0 & (Self::ACTIVE | Self::TRACED | Self::PAUSED) == Self::ACTIVE | Self::TRACED
+    }
+
+    #[inline(always)]
     pub fn clock(self) -> Clock {
         if self.has(Self::SLOW_CLOCK) { Clock::Nanoseconds } else { Clock::Cycles }
     }
@@ -55,6 +62,9 @@ pub fn set_paused(paused: bool) {
     let (header, now) = (&SEGMENT.header, before.clock().now());
     let since = header.paused_at.get();
     header.paused_at.set(if paused { now } else { 0 });
+    if paused {
+        trace::pause(now);
+    }
     if !paused && since != 0 {
         header.paused_time.add(now.saturating_sub(since));
     }

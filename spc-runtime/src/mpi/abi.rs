@@ -165,6 +165,12 @@ impl Abi {
         status.field(self.status_source)
     }
 
+    /// It follows the source in every ABI.
+    #[inline(always)]
+    pub fn tag(&self, status: Status) -> i32 {
+        status.field(self.status_source + size_of::<i32>())
+    }
+
     #[inline(always)]
     pub fn error(&self, status: Status) -> i32 {
         status.field(self.status_error)

@@ -3,6 +3,8 @@
 //! A send is booked when it is posted, and its entry only serves to say what a wait is for. MPI hands
 //! out one shared handle for sends that are already complete, and those need none.
 
+mod traced;
+
 use std::rc::Rc;
 
 use spc_layout::records::WaitRow;

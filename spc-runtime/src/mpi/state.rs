@@ -28,8 +28,8 @@ pub struct State {
     pub communicators: Communicators,
     pub groups: Groups,
     pub requests: Requests,
-    /// The senders of the messages that a probe has matched.
-    pub messages: Map<Option<Route>>,
+    /// The sender and the communicator's id of each message that a probe has matched.
+    pub messages: Map<Option<(Route, u64)>>,
     type_sizes: Map<Option<u64>>,
 }
 

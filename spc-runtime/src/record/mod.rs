@@ -6,6 +6,7 @@ pub mod map;
 pub mod peers;
 mod sites;
 pub mod thread;
+pub mod trace;
 pub mod watermark;
 
 use spc_layout::segment::Segment;

@@ -22,6 +22,7 @@ pub struct Thread {
     waits: Cell<Option<&'static [WaitRow]>>,
     /// Room for the handles and statuses of a call on many requests.
     scratch: Cell<Option<Scratch>>,
+    pub(super) trace: super::trace::Place,
 }
 
 /// Boxed, since a null box is all zeros and an empty vector is not.
@@ -102,7 +103,7 @@ impl Thread {
 
     /// A key's destructor, unlike a `thread_local!`'s, doesn't run for the main thread in `exit`,
     /// whose handlers may still call MPI.
-    fn release_at_exit(&self) {
+    pub(super) fn release_at_exit(&self) {
         static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
             unsafe extern "C" fn at_exit(_: *mut c_void) {
                 Thread::current().release();
@@ -119,6 +120,7 @@ impl Thread {
 
     fn release(&self) {
         self.scratch.take();
+        self.trace.close();
         let Some(row) = self.row.take() else { return };
         if self.waits.take().is_some() {
             leave(row);

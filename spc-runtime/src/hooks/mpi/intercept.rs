@@ -14,14 +14,15 @@ use crate::mpi::args::Status;
 use crate::mpi::library::Library;
 use crate::mpi::state::Locked;
 use crate::record::account::{Account, Function};
-use crate::record::find_origin;
 use crate::record::thread::{CurrentCall, Thread};
+use crate::record::{find_origin, trace};
 use crate::sys::{KeepErrno, shielded};
 
 /// A fast path is for exactly one state of the recording.
 pub const GENERAL: u8 = 0;
 pub const COUNTS: u8 = Recording::ACTIVE;
 pub const PROFILE: u8 = Recording::ACTIVE | Recording::TIMED;
+pub const TRACE: u8 = PROFILE | Recording::TRACED;
 
 /// A call that is about to be recorded, with the state locked.
 pub struct Admitted {
@@ -40,9 +41,9 @@ pub fn admit(path: u8, Entry { slot, caller }: Entry) -> Option<Admitted> {
     if Recording::now().0 != path || thread.mpi_frame.get() != 0 {
         return None;
     }
-    let row = if path == PROFILE { Some(thread.claimed_row()?) } else { None };
+    let row = if path != COUNTS { Some(thread.claimed_row()?) } else { None };
     let state = Locked::if_alone()?;
-    let account = if path == PROFILE {
+    let account = if path != COUNTS {
         state.books.sites.get(slot.site_key(), caller)
     } else {
         slot.account()
@@ -52,12 +53,13 @@ pub fn admit(path: u8, Entry { slot, caller }: Entry) -> Option<Admitted> {
 
 #[inline(always)]
 pub fn fast(
+    path: u8,
     call: Admitted,
     function: Function,
     shape: &mut impl Shape,
     real: impl FnOnce(Option<Status>) -> i32,
 ) -> i32 {
-    let mode = Mode { counted: true, timed: call.row.is_some(), outermost: true };
+    let mode = Mode { counted: true, timed: call.row.is_some(), outermost: true, traced: path == TRACE };
     as_outermost(
         #[inline(always)]
         || record(call, mode, Clock::Cycles, function, shape, real, Locked::again),
@@ -69,7 +71,7 @@ pub fn general(wrapper: &Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
     let (slot, recording) = (entry.slot, Recording::now());
     let address = if let Some(address) = slot.resolve(wrapper.symbol) {
         match (recording.0, wrapper.bodies) {
-            (COUNTS, &[_, body, _]) | (PROFILE, &[_, _, body]) => slot.jump_to(wrapper, body),
+            (COUNTS, &[_, body, ..]) | (PROFILE, &[_, _, body, _]) | (TRACE, &[_, _, _, body]) => slot.jump_to(wrapper, body),
             _ if recording.has(Recording::NEVER) => slot.jump_to(wrapper, address),
             _ => {}
         }
@@ -91,7 +93,9 @@ pub fn general(wrapper: &Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
         let outermost = outermost && visibility != Visibility::Hidden;
         let counted =
             outermost && visibility == Visibility::Counted && !recording.has(Recording::PAUSED);
-        let mode = Mode { counted, timed: outermost && recording.has(Recording::TIMED), outermost };
+        let (timed, traced) = (recording.has(Recording::TIMED), recording.is_tracing());
+        let mode =
+            Mode { counted, timed: outermost && timed, outermost, traced: outermost && traced };
         let call = prepare(mode, wrapper.function, entry, shape.moves_data());
         record(
             call,
@@ -184,6 +188,8 @@ fn record<S: Shape + ?Sized>(
     real: impl FnOnce(Option<Status>) -> i32,
     relock: impl FnOnce() -> Locked,
 ) -> i32 {
+    let region = if mode.traced { trace::region_of(function) } else { None };
+    let mode = Mode { traced: region.is_some(), ..mode };
     let mut room = MaybeUninit::<[u64; Status::WORDS]>::uninit();
     // SAFETY: the room is one status's, and lasts for the whole call.
     let spare_status = unsafe { Status::in_room(room.as_mut_ptr().cast()) };
@@ -201,6 +207,9 @@ fn record<S: Shape + ?Sized>(
     };
     let start = clock.now();
     current.begin(start);
+    if let Some(region) = region {
+        trace::enter(region, start);
+    }
     let code = real(status);
     let end = clock.now();
 
@@ -210,7 +219,14 @@ fn record<S: Shape + ?Sized>(
     if mode.counted {
         account.add_time(function, cycles, call.state.books.frequency.ns(cycles));
     }
+    if mode.traced {
+        trace::returned(end);
+    }
     shape.after(&mut call, code);
     current.end(cycles, shape.found_nothing());
+    if let Some(region) = region {
+        drop(call);
+        trace::leave(region, end);
+    }
     code
 }

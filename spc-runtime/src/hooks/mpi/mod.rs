@@ -60,7 +60,7 @@ macro_rules! functions {
                 };
                 if let Some(call) = admitted {
                     #[allow(unused_variables)]
-                    return intercept::fast(call, FUNCTION, &mut shape, |status| {
+                    return intercept::fast(PATH, call, FUNCTION, &mut shape, |status| {
                         type Real = unsafe extern "C-unwind" fn($(functions!(@word $arg)),*) -> i32;
                         // SAFETY: it is the function that the program meant to call.
                         unsafe {
@@ -87,7 +87,12 @@ macro_rules! functions {
     (@word $arg:ident) => { usize };
     (@bodies cold) => { [body::<GENERAL> as *const ()] };
     (@bodies hot) => {
-        [body::<GENERAL> as *const (), body::<{ intercept::COUNTS }> as _, body::<{ intercept::PROFILE }> as _]
+        [
+            body::<GENERAL> as *const (),
+            body::<{ intercept::COUNTS }> as _,
+            body::<{ intercept::PROFILE }> as _,
+            body::<{ intercept::TRACE }> as _,
+        ]
     };
     (@export $slot:literal $symbol:expr) => {
         const _: () = {

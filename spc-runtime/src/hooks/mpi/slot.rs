@@ -19,7 +19,7 @@ pub struct Wrapper<'a> {
     pub function: Function,
     /// The name that it was called by.
     pub symbol: &'static CStr,
-    /// Its bodies: the general one, then any for levels `counts` and `profile`.
+    /// Its bodies: the general one, then any for levels `counts` and `profile` and for tracing.
     pub bodies: &'a [usize],
     pub arguments: &'a [usize],
     /// Which of them is a status, as a bit.

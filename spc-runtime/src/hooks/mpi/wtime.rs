@@ -10,7 +10,7 @@ use spc_layout::records::FunctionRow;
 use super::intercept::{as_outermost, is_nested};
 use super::slot;
 use crate::lifecycle::recording::Recording;
-use crate::record::{SEGMENT, account, classic};
+use crate::record::{SEGMENT, account, classic, trace};
 use crate::sys::biased::BiasedLock;
 
 macro_rules! export {
@@ -37,8 +37,21 @@ fn wtime(real: usize) -> f64 {
         return real();
     }
     count(&SEGMENT.functions().rows[account::WTIME_ROW]);
+    if recording.has(Recording::TRACED) {
+        log(recording);
+    }
     // Another tool may pass the call on to our other name.
     as_outermost(|| real())
+}
+
+/// As a call that takes no time.
+#[cold]
+fn log(recording: Recording) {
+    if let Some(region) = trace::region_of(const { account::Function::new("MPI_Wtime") }) {
+        let now = recording.clock().now();
+        trace::enter(region, now);
+        trace::leave(region, now);
+    }
 }
 
 #[inline(always)]

@@ -9,6 +9,7 @@ use crate::mpi::args::{Comm, Handles, Status};
 use crate::mpi::communicators::Object;
 use crate::mpi::requests::Work;
 use crate::mpi::state::Locked;
+use crate::record::trace;
 
 impl Call {
     /// Counts a collective on `object`, also in a pause, and says that the call waits for it. Only
@@ -81,6 +82,9 @@ impl Shape for Collective {
             state.prepared(request, Work::Collective { bytes, ranks }, WaitRow::OTHER);
         } else {
             state.books.collective(call.account, bytes, ranks, call.mode.timed);
+            if call.mode.traced && matches!(self.form, Form::Blocking) {
+                trace::outcome(place.event(self.volume, self.wait, bytes));
+            }
         }
     }
 

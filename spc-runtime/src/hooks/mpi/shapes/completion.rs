@@ -21,6 +21,7 @@ impl Shape for Start {
             for index in 0..self.0 as usize {
                 let (request, account) = (call.state.abi.handle_at(self.1, index), call.counted());
                 call.state.started(request, account, call.mode.timed);
+                call.trace_start(request);
             }
         }
     }
@@ -135,6 +136,9 @@ impl Shape for One {
                 failed(&mut call.state, self.request, now, self.began);
             }
         } else if self.flag.is_none_or(|flag| flag.get(0) != 0) {
+            if call.mode.traced {
+                call.state.trace_completion(self.request, self.began, Some(self.status));
+            }
             self.found = call.state.completed(self.request, self.began, Some(self.status));
         }
     }
@@ -204,6 +208,7 @@ struct Returned {
     began: Moment,
     /// If not, only requests with bytes to come matter.
     timed: bool,
+    traced: bool,
 }
 
 impl Returned {
@@ -218,6 +223,9 @@ impl Returned {
             // Null requests, and sends that were complete at once, come in runs of one handle.
             if std::mem::replace(&mut previous, request) != request {
                 let status = self.statuses.map(|first| first.offset(nth * status_size));
+                if self.traced {
+                    state.trace_completion(request, self.began, status);
+                }
                 found |= state.completed(request, self.began, status);
                 if !self.timed && !state.requests.need_statuses() {
                     break;
@@ -293,6 +301,7 @@ impl Shape for Many {
             statuses,
             began: self.began,
             timed: call.mode.timed,
+            traced: call.mode.traced,
         };
         let is_set = |flag: Option<Ints>| flag.is_none_or(|flag| flag.get(0) != 0);
         let (completed, indices) = match self.which {

@@ -15,7 +15,7 @@ pub mod volume;
 
 use spc_layout::records::WaitRow;
 
-use crate::mpi::args::{Handles, Status};
+use crate::mpi::args::{Handle, Handles, Status};
 use crate::mpi::state::Locked;
 use crate::record::account::Account;
 use crate::record::thread::CurrentCall;
@@ -70,6 +70,8 @@ pub struct Mode {
     /// It has a call site, reads the clock, and shows as the call in progress.
     pub timed: bool,
     pub outermost: bool,
+    /// It goes into the timeline.
+    pub traced: bool,
 }
 
 pub struct Call {
@@ -95,6 +97,14 @@ impl Call {
     pub fn wait_for(&self, wait: WaitRow<u64>) {
         if let Some(current) = self.current {
             current.push_wait(wait);
+        }
+    }
+
+    /// After a request has been posted or started.
+    #[inline(always)]
+    pub fn trace_start(&mut self, request: Handle) {
+        if self.mode.traced {
+            self.state.trace_start(request);
         }
     }
 

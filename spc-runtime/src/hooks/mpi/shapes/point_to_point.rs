@@ -77,10 +77,10 @@ impl Envelope {
         )
     }
 
-    /// The sender of the message that a status describes.
+    /// The sender of the message that a status describes, and the communicator's id.
     #[inline(always)]
-    fn sender(self, state: &mut Locked, status: Status) -> Route {
-        Self { rank: state.abi.source(status), ..self }.accepted(state).0
+    fn sender(self, state: &mut Locked, status: Status) -> (Route, u64) {
+        Self { rank: state.abi.source(status), ..self }.accepted(state)
     }
 
     /// What completing an accepted receive books, and what it waits for.
@@ -110,12 +110,14 @@ pub struct Blocking {
     destination: Option<Route>,
     bytes: Option<u64>,
     source: Option<Route>,
+    /// The communicator's id, where that is known with a peer.
+    id: u64,
 }
 
 impl Blocking {
     #[inline(always)]
     pub fn new(send: Option<Outgoing>, receive: Option<(Envelope, Status)>) -> Self {
-        Self { send, receive, destination: None, bytes: None, source: None }
+        Self { send, receive, destination: None, bytes: None, source: None, id: 0 }
     }
 }
 
@@ -129,11 +131,13 @@ impl Shape for Blocking {
             let known = send.to.known(&mut call.state);
             call.wait_for(send.to.wait(WaitKind::Send, known.unwrap_or((Route::UNKNOWN, 0))));
             self.destination = known.map(|(route, _)| route);
+            self.id = known.map_or(0, |(_, id)| id);
             self.bytes = call.state.known_bytes(send.count, send.datatype);
         }
         let (from, status) = self.receive.as_mut()?;
         let (source, wait) = from.expect(&mut call.state);
         self.source = source;
+        self.id = wait.communicator;
         call.wait_for(wait);
         call.need(status)
     }
@@ -143,17 +147,23 @@ impl Shape for Blocking {
         let Some(account) = call.counted().filter(|_| code == SUCCESS) else { return };
         let state = &mut call.state;
         if let Some(send) = self.send {
-            let route =
-                self.destination.unwrap_or_else(|| learn(state, send.to.comm, send.to.rank).0);
+            let known = self.destination.map(|route| (route, self.id));
+            let (route, id) = known.unwrap_or_else(|| learn(state, send.to.comm, send.to.rank));
             let bytes = self.bytes.unwrap_or_else(|| state.bytes(send.count, send.datatype));
             state.books.sent(account, route, bytes, call.mode.timed);
+            if call.mode.traced {
+                state.trace_send((route, id), send.to.tag, bytes);
+            }
         }
         if let Some((from, status)) = self.receive {
-            let route = match self.source {
-                Some(route) => route,
+            let (route, id) = match self.source {
+                Some(route) => (route, self.id),
                 None => from.sender(state, status),
             };
             state.received(account, route, status);
+            if call.mode.traced {
+                state.trace_receive((route, id), status);
+            }
         }
     }
 
@@ -198,6 +208,9 @@ impl Shape for PostsSend {
         if let Some(account) = call.counted() {
             let bytes = self.bytes.unwrap_or_else(|| call.state.bytes(count, datatype));
             call.state.books.sent(account, known.0, bytes, call.mode.timed);
+            if call.mode.traced {
+                call.state.trace_send(known, to.tag, bytes);
+            }
         }
         call.posted(self.request, to.wait(WaitKind::Send, known));
     }
@@ -239,10 +252,11 @@ impl Shape for PostsReceive {
                 let wait = call.mode.timed.then(|| from.wait(WaitKind::Receive, known));
                 call.state.posted(request, Work::Receive(known.0), wait, account);
             }
-            None if from.is_null(&call.state) => call.state.replaced(self.request),
+            None if from.is_null(&call.state) => return call.state.replaced(self.request),
             None if !call.mode.outermost => call.posted(self.request, WaitRow::OTHER),
             None => post_rare(&mut call.state, from.rank, from.tag, from.comm, request, account),
         }
+        call.trace_start(request);
     }
 
     fn moves_data(&self) -> bool {
@@ -285,6 +299,7 @@ impl Shape for PostsBoth {
             let (request, wait) = (state.abi.handle_at(request, 0), room.to.expect(state).1);
             state.posted(request, Work::ReceiveExactly(route, bytes), Some(wait), account);
             classic(UNSIZED_RECEIVES).add(1);
+            call.trace_start(request);
         }
     }
 
@@ -377,9 +392,9 @@ impl Shape for Probe {
         }
         self.found = !self.from.is_null(state) && self.flag.is_none_or(|flag| flag.get(0) != 0);
         if let Some((message, status)) = self.message.filter(|_| self.found) {
-            let route = self.from.sender(state, status);
+            let sender = self.from.sender(state, status);
             let key = state.abi.key(state.abi.handle_at(message, 0));
-            *state.messages.entry(key) = Some(route);
+            *state.messages.entry(key) = Some(sender);
         }
     }
 
@@ -399,7 +414,7 @@ pub struct Matched {
     message: Handles,
     result: Outcome,
     /// `None` for the message of the null process.
-    sender: Option<Route>,
+    sender: Option<(Route, u64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -431,11 +446,14 @@ impl Shape for Matched {
     fn after(&mut self, call: &mut Call, code: i32) {
         match (self.result, self.sender, call.counted()) {
             _ if code != SUCCESS => {}
-            (Outcome::Now(status), Some(route), Some(account)) => {
-                call.state.received(account, route, status)
+            (Outcome::Now(status), Some((route, id)), Some(account)) => {
+                call.state.received(account, route, status);
+                if call.mode.traced {
+                    call.state.trace_receive((route, id), status);
+                }
             }
             (Outcome::Now(_), ..) => {}
-            (Outcome::Later(request), Some(route), account) => {
+            (Outcome::Later(request), Some((route, communicator)), account) => {
                 let request = call.state.abi.handle_at(request, 0);
                 call.state.posted(request, Work::Receive(route), Some(WaitRow::OTHER), account);
             }

@@ -3,6 +3,9 @@
 //! A rank sends what its significant send arguments describe, and receives what its significant
 //! receive arguments describe, its own block included. `MPI_IN_PLACE` counts as if it were not.
 
+use spc_layout::records::WaitRow;
+use spc_layout::trace::{Collective, Event};
+
 use crate::mpi::args::{Comm, Count, Counts, Datatype, Handles, Ptr};
 use crate::mpi::communicators::Communicator;
 use crate::mpi::state::Locked;
@@ -72,6 +75,32 @@ impl Place {
             peers: communicator.peers.size(),
             size: communicator.size(),
         }
+    }
+
+    /// A collective for the timeline, from what it waited for and its bytes.
+    #[inline(always)]
+    pub fn event(self, volume: Volume, wait: WaitRow<u64>, bytes: (u64, u64)) -> Event {
+        let root = match volume {
+            Volume::Bcast(.., root)
+            | Volume::Reduce(.., root)
+            | Volume::Gather(.., root)
+            | Volume::Scatter(.., root)
+                if !self.is_inter =>
+            {
+                root as u32
+            }
+            _ => u32::MAX,
+        };
+        let (communicator, sequence) = (wait.communicator, wait.tag);
+        let (rank, (bytes_sent, bytes_received)) = (self.rank, bytes);
+        Event::Collective(Collective {
+            communicator,
+            sequence,
+            rank,
+            root,
+            bytes_sent,
+            bytes_received,
+        })
     }
 
     /// Whether it is the root, and whether it is one of those that the root serves. Across an
