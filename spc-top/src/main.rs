@@ -10,6 +10,7 @@ mod source;
 mod store;
 mod symbols;
 mod text;
+mod timeline;
 mod ui;
 
 use std::process::ExitCode;

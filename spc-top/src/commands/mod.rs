@@ -11,6 +11,7 @@ mod record;
 mod report;
 mod run;
 mod serve;
+mod trace;
 mod values;
 mod why;
 
@@ -51,6 +52,8 @@ enum Command {
     Why(why::Args),
     /// Compare two runs
     Diff(diff::Args),
+    /// Export the timeline of a run with SPC_TRACE=1
+    Trace(trace::Args),
     /// Serve this node's jobs to Prometheus
     Serve(serve::Args),
 }
@@ -69,6 +72,7 @@ impl Cli {
             Some(Command::Report(args)) => report::run(args),
             Some(Command::Why(args)) => why::run(args),
             Some(Command::Diff(args)) => diff::run(args),
+            Some(Command::Trace(args)) => trace::run(args),
             Some(Command::Serve(args)) => serve::run(args),
         }
     }

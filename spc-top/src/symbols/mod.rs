@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use spc_layout::snapshot::{Location, Module, Rank, State};
 
+pub use demangle::demangle;
 use image::Image;
 
 #[derive(Default)]

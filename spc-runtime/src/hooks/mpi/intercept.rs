@@ -59,7 +59,8 @@ pub fn fast(
     shape: &mut impl Shape,
     real: impl FnOnce(Option<Status>) -> i32,
 ) -> i32 {
-    let mode = Mode { counted: true, timed: call.row.is_some(), outermost: true, traced: path == TRACE };
+    let mode =
+        Mode { counted: true, timed: call.row.is_some(), outermost: true, traced: path == TRACE };
     as_outermost(
         #[inline(always)]
         || record(call, mode, Clock::Cycles, function, shape, real, Locked::again),
@@ -71,7 +72,9 @@ pub fn general(wrapper: &Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
     let (slot, recording) = (entry.slot, Recording::now());
     let address = if let Some(address) = slot.resolve(wrapper.symbol) {
         match (recording.0, wrapper.bodies) {
-            (COUNTS, &[_, body, ..]) | (PROFILE, &[_, _, body, _]) | (TRACE, &[_, _, _, body]) => slot.jump_to(wrapper, body),
+            (COUNTS, &[_, body, ..]) | (PROFILE, &[_, _, body, _]) | (TRACE, &[_, _, _, body]) => {
+                slot.jump_to(wrapper, body)
+            }
             _ if recording.has(Recording::NEVER) => slot.jump_to(wrapper, address),
             _ => {}
         }

@@ -60,6 +60,14 @@ fn with_log<T>(work: impl FnOnce(&mut Log) -> Option<T>) -> Option<T> {
     result
 }
 
+#[inline(always)]
+fn to_log(work: impl FnOnce(&mut Log)) {
+    with_log(|log| {
+        work(log);
+        Some(())
+    });
+}
+
 /// Makes the calling thread's file, and returns whether that worked.
 pub fn start(
     settings: &'static Trace,
@@ -73,7 +81,7 @@ pub fn start(
 }
 
 pub fn finalized() {
-    with_log(|log| Some(log.conclude(State::Finalized)));
+    to_log(|log| log.conclude(State::Finalized));
 }
 
 /// The file stays the parent's.
@@ -87,7 +95,7 @@ pub fn pause(now: u64) {
     if let Some(plan) = PLAN.get() {
         plan.paused_at.store(now, Relaxed);
         plan.epoch.fetch_add(1, Relaxed);
-        with_log(|log| Some(log.catch_up()));
+        to_log(Log::catch_up);
     }
 }
 
@@ -101,7 +109,7 @@ pub fn region_of(function: Function) -> Option<u32> {
 
 #[inline(always)]
 pub fn enter(region: u32, now: u64) {
-    with_log(|log| Some(log.enter(region, now)));
+    to_log(|log| log.enter(region, now));
 }
 
 /// Before the messages of the call are logged.
@@ -114,20 +122,21 @@ pub fn returned(now: u64) {
 #[inline(always)]
 pub fn outcome(event: Event) {
     let now = Thread::current().trace.returned_at.get();
-    with_log(|log| Some(log.write(now, event)));
+    to_log(|log| log.write(now, event));
 }
 
 #[inline(always)]
 pub fn leave(region: u32, now: u64) {
-    with_log(|log| Some(log.leave(region, now)));
+    to_log(|log| log.leave(region, now));
 }
 
 /// Logs the start or the end of an instrumented function.
 #[inline(always)]
 pub fn function(address: usize, is_start: bool, clock: Clock) {
-    with_log(|log| {
+    to_log(|log| {
         let name = || symbols::name(address);
-        let region = log.region(address as u64, RegionKind::Function, name)?;
-        Some(log.cross(region, is_start, clock.now()))
+        if let Some(region) = log.region(address as u64, RegionKind::Function, name) {
+            log.cross(region, is_start, clock.now());
+        }
     });
 }

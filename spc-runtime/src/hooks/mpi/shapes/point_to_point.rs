@@ -455,7 +455,9 @@ impl Shape for Matched {
             (Outcome::Now(_), ..) => {}
             (Outcome::Later(request), Some((route, communicator)), account) => {
                 let request = call.state.abi.handle_at(request, 0);
-                call.state.posted(request, Work::Receive(route), Some(WaitRow::OTHER), account);
+                let wait = WaitRow { communicator, ..WaitRow::OTHER };
+                call.state.posted(request, Work::Receive(route), Some(wait), account);
+                call.trace_start(request);
             }
             (Outcome::Later(request), None, _) => call.state.replaced(request),
         }
