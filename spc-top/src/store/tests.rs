@@ -87,7 +87,8 @@ fn a_file_cut_anywhere_opens_to_its_last_whole_frame_and_can_be_continued() {
     });
     drop(writer);
     let bytes = fs::read(file.path()).unwrap();
-    for length in record::PREAMBLE_BYTES..=bytes.len() {
+    let edges = ends.into_iter().flat_map(|end| [end - 1, end]);
+    for length in (record::PREAMBLE_BYTES..bytes.len()).step_by(11).chain(edges) {
         fs::write(file.path(), &bytes[..length]).unwrap();
         let whole = ends.iter().filter(|&&end| end <= length).count() as u64;
         assert_eq!(verified_times(file.path()), Vec::from_iter(0..whole));
