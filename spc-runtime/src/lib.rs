@@ -4,9 +4,11 @@
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+#[macro_use]
+mod sys;
+
 mod config;
 mod hooks;
 mod lifecycle;
 mod mpi;
 mod record;
-mod sys;

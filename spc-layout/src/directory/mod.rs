@@ -10,9 +10,11 @@ use std::path::PathBuf;
 pub use monitor::Monitor;
 pub use sweep::{Swept, sweep};
 
+pub const USUAL_DIR: &str = "/dev/shm";
+
 /// `SPC_DIR`, or `dir` in the file of settings, or `/dev/shm`.
 pub fn default_dir() -> PathBuf {
-    crate::settings::value("SPC_DIR").unwrap_or("/dev/shm".into()).into()
+    crate::settings::value("SPC_DIR").unwrap_or(USUAL_DIR.into()).into()
 }
 
 /// Whose files to look at.

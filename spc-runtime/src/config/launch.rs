@@ -25,6 +25,12 @@ pub fn is_first_on_node(rank: u32) -> bool {
     rank == 0 || local.into_iter().find_map(variable).is_some_and(|local| local == "0")
 }
 
+/// For a process that has not initialised MPI: false if a launcher says that it is another rank.
+pub fn may_be_rank_0() -> bool {
+    let ranks = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
+    ranks.into_iter().find_map(variable).is_none_or(|rank| rank == "0")
+}
+
 impl Launch {
     pub fn find(world_size: u32) -> Self {
         let launch = Self::intel().or_else(Self::hydra).or_else(Self::pmix).or_else(Self::slurm);

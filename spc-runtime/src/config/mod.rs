@@ -1,19 +1,54 @@
-//! The settings, from `SPC_*` variables and Open MPI's `mpi_spc_*` parameters. Ours win.
+//! The settings, from `SPC_*` variables, the variables of the tools that spc replaces, the file
+//! that `SPC_CONFIG` names, and selFIe's file. An earlier one wins.
 
+pub mod events;
 pub mod launch;
 mod tools;
 pub mod trace;
+mod source;
+pub mod summary;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use spc_layout::classic::MAX_SIZE_EDGES;
 use spc_layout::directory::{self, names};
 use spc_layout::snapshot::Level;
 
+use self::events::Event;
+use self::source::Source;
+use self::summary::Summary;
+use crate::sys::{environment, warn};
+
+/// Read at the first use of MPI or the API, so a program may still set variables before that,
+/// unless one [matters at load](matters_at_load).
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-    Settings::read(&|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()))
+    // A setuid program must not write where its caller says.
+    Settings::read(&|name| match environment::is_privileged() {
+        true => (name == "SPC_LEVEL").then(|| "off".into()),
+        false => std::env::var_os(name),
+    })
 });
+
+/// Whether anything asks for more or less than counting I/O in a process that never uses MPI.
+/// Every preloaded process comes here, so it does not allocate.
+pub fn matters_at_load() -> bool {
+    const PREFIXES: &str = "SPC_LEVEL= SPC_CONFIG= SPC_SUMMARY= SPC_PUBLISH= SPC_EVENTS= SELFIE_ \
+                            HWPC_CHOOSER=";
+    let mut home = None;
+    let is_set = environment::any(|entry| {
+        home = home.or(entry.strip_prefix(b"HOME="));
+        matches!(entry.first(), Some(b'S' | b'H'))
+            && PREFIXES.split(' ').any(|prefix| entry.starts_with(prefix.as_bytes()))
+    });
+    is_set
+        || environment::exists(&[summary::SYSTEM_FILE.as_bytes()])
+        || home
+            .is_some_and(|home| environment::exists(&[home, b"/", summary::HOME_FILE.as_bytes()]))
+}
 
 #[derive(Debug)]
 pub struct Settings {
@@ -29,8 +64,13 @@ pub struct Settings {
     pub collective_communicator_edge: i32,
     pub tools: tools::Tools,
     pub trace: Option<trace::Trace>,
+    /// This process publishes from its start, with or without MPI.
+    pub publish: bool,
+    pub summary: Option<Summary>,
+    pub events: Vec<Event>,
     /// What was wrong with them. One rank of the job says so.
-    pub warnings: Vec<String>,
+    warnings: Vec<String>,
+    warnings_are_done: AtomicBool,
 }
 
 /// Open MPI's defaults.
@@ -38,9 +78,30 @@ const MESSAGE_EDGE: i32 = 12288;
 const COMMUNICATOR_EDGE: i32 = 64;
 
 impl Settings {
-    fn read(variable: &dyn Fn(&str) -> Option<String>) -> Self {
-        let mut source = Source { variable, warnings: Vec::new() };
-        let absolute = |path: PathBuf| std::path::absolute(&path).unwrap_or(path);
+    pub fn has_unsaid_mistakes(&self) -> bool {
+        !self.warnings.is_empty() && !self.warnings_are_done.load(Relaxed)
+    }
+
+    pub fn warn_of_mistakes(&self) {
+        if !self.warnings_are_done.swap(true, Relaxed) {
+            self.warnings.iter().for_each(warn);
+        }
+    }
+
+    /// Another process has warned.
+    pub fn leave_mistakes_unsaid(&self) {
+        self.warnings_are_done.store(true, Relaxed);
+    }
+
+    fn read(variable: &dyn Fn(&str) -> Option<OsString>) -> Self {
+        let mut source = Source::new(variable);
+        let selfie_file = summary::selfie_file(&source);
+        let own_file = source.variable("SPC_CONFIG").map(PathBuf::from);
+        own_file.iter().chain(&selfie_file).for_each(|path| source.add_file(path));
+        // `spc-top run` asks only its own child to publish, not all that a script starts.
+        let is_asked = source
+            .variable("SPC_RUN_PID")
+            .is_none_or(|run| run == std::os::unix::process::parent_id().to_string().as_str());
         let level = source.get(&["SPC_LEVEL"], parse_level);
         let attached = source.get(&["OMPI_MCA_mpi_spc_attach"], |list| Ok(level_to_attach(list)));
         let tag = source.get(&["SPC_TAG", "OMPI_MCA_mpi_spc_xml_string"], |tag| Ok(tag.to_owned()));
@@ -52,6 +113,8 @@ impl Settings {
                 .warnings
                 .push(format!("the tag {tag:?} is too long or has odd characters; using {clean}"));
         }
+        let output = source.path("SPC_OUTPUT");
+        let has_output = output.is_some();
         let mut edge = |ours, parameter, default| {
             source.get(&[ours, parameter], parse_edge).unwrap_or(default)
         };
@@ -71,11 +134,11 @@ impl Settings {
             size_edges: source
                 .get(&["SPC_P2P_EDGES", "OMPI_MCA_mpi_spc_p2p_message_boundary"], parse_edges)
                 .unwrap_or_else(|| vec![MESSAGE_EDGE]),
-            run_id: source.get(&["SPC_RUN_ID"], |id| Ok(names::clean_tag(id))).unwrap_or_default(),
-            dir: absolute(directory::default_dir()),
-            output: std::env::var_os("SPC_OUTPUT")
-                .filter(|dir| !dir.is_empty())
-                .map(|dir| absolute(dir.into())),
+            run_id: names::clean_tag(
+                source.variable("SPC_RUN_ID").unwrap_or_default().to_string_lossy().trim(),
+            ),
+            dir: source.path("SPC_DIR").unwrap_or_else(|| directory::USUAL_DIR.into()),
+            output,
             keep: source
                 .get(&["SPC_KEEP", "OMPI_MCA_mpi_spc_mmap_enabled"], parse_switch)
                 .unwrap_or(false),
@@ -83,25 +146,14 @@ impl Settings {
             trace: trace::Trace::read(
                 &mut source,
                 level.unwrap_or(Level::Profile),
-                variable("SPC_OUTPUT").is_some(),
+                has_output,
             ),
-            warnings: source.warnings,
+            publish: source.get(&["SPC_PUBLISH"], parse_switch) == Some(true) && is_asked,
+            summary: Summary::read(&mut source, selfie_file.is_some()),
+            events: events::read(&mut source),
+            warnings: source.finish(),
+            warnings_are_done: AtomicBool::new(false),
         }
-    }
-}
-
-struct Source<'a> {
-    variable: &'a dyn Fn(&str) -> Option<String>,
-    warnings: Vec<String>,
-}
-
-impl Source<'_> {
-    /// The value of the first of `names` that is set. A bad one gives a warning and `None`.
-    fn get<T>(&mut self, names: &[&str], parse: impl Fn(&str) -> Result<T, String>) -> Option<T> {
-        let set = |name: &&str| (self.variable)(name).filter(|value| !value.trim().is_empty());
-        let (name, value) = names.iter().find_map(|name| Some((name, set(name)?)))?;
-        let complain = |expected| format!("{name}={value:?} is ignored: expected {expected}");
-        parse(value.trim()).map_err(|expected| self.warnings.push(complain(expected))).ok()
     }
 }
 

@@ -2,7 +2,14 @@
 
 #![allow(unsafe_code)]
 
+mod api;
 mod functions;
 mod mpi;
 mod mpi_t;
+mod posix;
 mod process;
+
+/// Runs work of our own outside an MPI call, where its I/O would pass for the program's.
+fn ours<T>(work: impl FnOnce() -> T) -> Option<T> {
+    crate::record::io::muted(|| crate::sys::shielded(work))
+}

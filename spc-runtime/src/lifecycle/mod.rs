@@ -1,9 +1,11 @@
-//! From the first `MPI_Init` or `MPI_Session_init` to the exit of the process.
+//! From the load of the library, through its use of MPI if it has any, to the exit of the process.
 
 mod internals;
+pub mod application;
 mod mpi;
-mod publication;
+pub mod process;
+pub mod publication;
 pub mod recording;
+pub mod summary;
 
 pub use mpi::{Entrance, after_finalize, after_init, before_finalize, before_init};
-pub use publication::{at_exit, in_forked_child};

@@ -3,7 +3,6 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use spc_layout::clock::{self, Calibration, Clock};
-use spc_layout::directory::names;
 use spc_layout::process::Stat;
 use spc_layout::records::Phase;
 use spc_layout::snapshot::{Identity, Level, ProcessKind};
@@ -11,7 +10,6 @@ use spc_layout::snapshot::{Identity, Level, ProcessKind};
 use super::publication;
 use super::recording::Recording;
 use crate::config::SETTINGS;
-use crate::config::launch::{self, Launch};
 use crate::mpi::abi::Abi;
 use crate::mpi::args::Handle;
 use crate::mpi::library::Library;
@@ -112,25 +110,18 @@ fn start(
     // A session has no thread level or parent to ask about.
     let has_world = entrance == Entrance::World;
     let spawned = has_world && library.was_spawned(&abi);
-    let (launch, scheduler_job) = (Launch::find(world_size), launch::scheduler_job());
-    let tag = SETTINGS.tag.as_ref().or(scheduler_job.as_ref()).unwrap_or(&launch.label);
     let identity = Identity {
-        job_key: [&*SETTINGS.run_id, &launch.id].join("/").trim_start_matches('/').to_owned(),
-        tag: names::clean_tag(tag),
-        run_id: SETTINGS.run_id.clone(),
-        scheduler_job: scheduler_job.unwrap_or_default(),
         kind: if spawned { ProcessKind::Spawned } else { ProcessKind::Mpi },
         rank,
-        world_size: Some(world_size),
         library: library.version.clone(),
         thread_level: has_world.then(|| library.thread_level(&abi)).flatten(),
         library_threads: thread_count().saturating_sub(threads_before),
-        started_unix_ns: clock::unix_ns(),
-        ..publication::process_identity()
+        ..publication::process_identity(world_size)
     };
     if rank == 0 && !spawned {
-        SETTINGS.warnings.iter().for_each(warn);
+        SETTINGS.warn_of_mistakes();
     }
+    SETTINGS.leave_mistakes_unsaid();
     if let (Some(settings), Some(dir)) = (&SETTINGS.trace, &SETTINGS.output) {
         let is_traced = trace::start(settings, dir, &identity, clock, frequency);
         Recording::switch(Recording::TRACED, is_traced);

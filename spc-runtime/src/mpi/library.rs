@@ -20,6 +20,8 @@ pub struct Library {
     pub abi: Option<Abi>,
     /// The first line of what it says of itself.
     pub version: String,
+    /// The version of the standard that it follows.
+    pub standard: (c_int, c_int),
     scope: Scope,
 }
 
@@ -65,7 +67,12 @@ impl Library {
         Self::get().or_else(|| {
             let scope = Object::containing(loader::next_definition(c"PMPI_Init")?)?.scope()?;
             Some(LIBRARY.get_or_init(|| {
-                let mut library = Self { abi: None, version: String::new(), scope };
+                let mut library =
+                    Self { abi: None, version: String::new(), standard: (0, 0), scope };
+                ask!(
+                    library,
+                    Get_version(&raw mut library.standard.0, &raw mut library.standard.1)
+                );
                 library.version = library.read_version();
                 library.abi = library.detect_abi();
                 library.hide_missing();

@@ -2,12 +2,19 @@
 
 pub mod account;
 mod books;
+pub mod counters;
+pub mod events;
+pub mod io;
 pub mod map;
 pub mod peers;
+pub mod sections;
 mod sites;
 pub mod thread;
 pub mod trace;
 pub mod watermark;
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use spc_layout::segment::Segment;
 use spc_layout::word::Word;
@@ -18,6 +25,17 @@ pub use sites::{SiteKey, find_origin};
 /// Ordinary memory until the data file is mapped over it. So every counter has a constant address,
 /// and counting goes on if there can be no file.
 pub static SEGMENT: Segment = Segment::zeroed();
+
+static ABANDONED: AtomicBool = AtomicBool::new(false);
+
+/// In the forked child of a published process. Threads that no longer exist may hold any lock.
+pub fn abandon() {
+    ABANDONED.store(true, Relaxed);
+}
+
+pub fn is_abandoned() -> bool {
+    ABANDONED.load(Relaxed)
+}
 
 /// The counter at one of the positions in [`spc_layout::classic`].
 #[inline(always)]

@@ -12,6 +12,7 @@ use std::sync::atomic::fence;
 use spc_layout::records::{Activity, CallId, ThreadRow, WaitRow};
 
 use super::SEGMENT;
+use super::sections::Sections;
 use crate::sys::{KeepErrno, arch, rarely};
 
 /// All zeros is a thread that has done nothing yet.
@@ -22,6 +23,10 @@ pub struct Thread {
     waits: Cell<Option<&'static [WaitRow]>>,
     /// Room for the handles and statuses of a call on many requests.
     scratch: Cell<Option<Scratch>>,
+    pub sections: Cell<Option<Box<Sections>>>,
+    /// Flags from [`role`](super::io::role), and the process in which it last called `vfork`.
+    pub io_role: Cell<u8>,
+    pub vfork_parent: Cell<u32>,
     pub(super) trace: super::trace::Place,
 }
 
@@ -120,6 +125,7 @@ impl Thread {
 
     fn release(&self) {
         self.scratch.take();
+        self.sections.take().into_iter().for_each(|mut sections| sections.stop_all());
         self.trace.close();
         let Some(row) = self.row.take() else { return };
         if self.waits.take().is_some() {

@@ -80,7 +80,7 @@ impl BiasedLock {
 
     #[inline(always)]
     pub fn is_shared(&self) -> bool {
-        self.owner.load(Relaxed) == SHARED
+        self.owner.load(Acquire) == SHARED
     }
 
     #[cold]

@@ -2,12 +2,19 @@
 
 #![allow(unsafe_code)]
 
+pub mod allocator;
 pub mod arch;
 pub mod biased;
+pub mod descriptors;
+pub mod environment;
 pub mod hide;
 pub mod loader;
 pub mod mapping;
 pub mod redirect;
+pub mod next;
+pub mod pattern;
+pub mod perf;
+pub mod signals;
 pub mod stack;
 
 use std::fmt::Display;
@@ -43,5 +50,16 @@ pub fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
 /// One line on stderr, in one write so that the lines of many ranks don't mix.
 pub fn warn(message: impl Display) {
     let _errno = KeepErrno::new();
-    _ = nix::unistd::write(std::io::stderr(), format!("spc: {message}\n").as_bytes());
+    let line = format!("spc: {message}\n");
+    _ = signals::without_write_signals(|| descriptors::write(libc::STDERR_FILENO, line.as_bytes()));
+}
+
+/// Warns the first time that the process gets to this place.
+macro_rules! warn_once {
+    ($($message:tt)*) => {{
+        static SAID: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+        if !SAID.swap(true, std::sync::atomic::Ordering::Relaxed) {
+            $crate::sys::warn(format_args!($($message)*));
+        }
+    }};
 }

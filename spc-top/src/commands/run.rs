@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use spc_layout::directory::{self, names};
+use spc_layout::snapshot::{ProcessKind, Snapshot};
 
 use super::values;
 use crate::launch::held::HeldOutput;
@@ -122,6 +123,11 @@ fn settings(
     let mut settings = vec![("SPC_RUN_ID", run_id.into())];
     settings.extend(args.tag.as_ref().map(|tag| ("SPC_TAG", tag.into())));
     settings.push(("SPC_OUTPUT", std::path::absolute(&results.path)?.into()));
+    let is_chosen = setting("SPC_PUBLISH").is_some() && setting("SPC_RUN_PID").is_none();
+    if inspect::launcher(&args.command).is_none() && !is_chosen {
+        settings.push(("SPC_PUBLISH", "1".into()));
+        settings.push(("SPC_RUN_PID", std::process::id().to_string().into()));
+    }
     for name in ["SPC_DIR", "SPC_CONFIG"] {
         if let Some(path) = setting(name) {
             settings.push((name, std::path::absolute(path)?.into()));
@@ -151,6 +157,13 @@ fn conclude(args: &Args, outcome: Outcome, status: ExitStatus, results: &Results
         results.discard();
         let reason = inspect::why_nothing(&args.command, status.success());
         return output::note(format_args!("nothing was intercepted: {reason}"));
+    }
+    let has_only_io = |job: &Snapshot| {
+        job.identity().kind == ProcessKind::Plain && job.ranks()[0].sections.is_empty()
+    };
+    if outcome.jobs.iter().all(has_only_io) && !args.quiet {
+        let reason = inspect::why_nothing(&args.command, status.success());
+        output::note(format_args!("no MPI call was intercepted: {reason}"));
     }
     for job in source::without_helpers(outcome.jobs) {
         let mut summary = Vec::new();

@@ -10,7 +10,7 @@ pub mod supervisor;
 
 use std::ffi::OsString;
 
-/// An environment variable. As in the runtime, an empty one is not set.
+/// An environment variable, or its key in the file of settings. An empty one is not set.
 pub fn setting(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
+    spc_layout::settings::value(name)
 }
