@@ -17,6 +17,7 @@ from harness.process import kill_tree
 PR_SET_CHILD_SUBREAPER = 36
 # Settings of the user's that would change what the tests see.
 FOREIGN_SETTINGS = ("SPC_", "SELFIE_", "OMPI_MCA_mpi_spc_", "SLURM_", "PBS_", "LD_PRELOAD")
+FOREIGN_SETTINGS += ("PMLIB_", "BYPASS_PMLIB", "HWPC_CHOOSER")
 
 
 def pytest_addoption(parser):

@@ -1,6 +1,6 @@
 //! `libspc.so`, the library that is preloaded into each rank.
 //!
-//! Imports run one way: `hooks -> lifecycle -> mpi -> record -> {config, sys}`.
+//! Imports run one way: `hooks -> pmlib -> lifecycle -> mpi -> record -> {config, sys}`.
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
@@ -11,4 +11,5 @@ mod config;
 mod hooks;
 mod lifecycle;
 mod mpi;
+mod pmlib;
 mod record;

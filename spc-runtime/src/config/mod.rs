@@ -3,10 +3,10 @@
 
 pub mod events;
 pub mod launch;
-mod tools;
-pub mod trace;
 mod source;
 pub mod summary;
+mod tools;
+pub mod trace;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -141,12 +141,12 @@ unsafe extern "C" fn section(name: *const u8, len: usize) -> Option<&'static Sec
 }
 
 #[inline(never)]
-extern "C" fn start(section: &'static Section) {
+pub(super) extern "C" fn start(section: &'static Section) {
     sections::with(|sections| sections.start(section));
 }
 
 #[inline(never)]
-extern "C" fn stop(section: &'static Section) {
+pub(super) extern "C" fn stop(section: &'static Section) {
     sections::with(|sections| sections.stop(section));
 }
 

@@ -6,6 +6,7 @@ mod api;
 mod functions;
 mod mpi;
 mod mpi_t;
+mod pmlib;
 mod posix;
 mod process;
 

@@ -1,7 +1,7 @@
 //! From the load of the library, through its use of MPI if it has any, to the exit of the process.
 
-mod internals;
 pub mod application;
+mod internals;
 mod mpi;
 pub mod process;
 pub mod publication;

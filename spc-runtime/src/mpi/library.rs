@@ -1,6 +1,7 @@
 //! The MPI library in this process: finding it, and asking it things.
 //!
-//! Every question here is local, and is only asked of handles that MPI has accepted.
+//! Every question here is only asked of handles that MPI has accepted, and all are local but the
+//! gather for PMlib's reports, which the program asks for.
 
 #![allow(unsafe_code)]
 
@@ -21,7 +22,7 @@ pub struct Library {
     /// The first line of what it says of itself.
     pub version: String,
     /// The version of the standard that it follows.
-    pub standard: (c_int, c_int),
+    pub standard: (i32, i32),
     scope: Scope,
 }
 
@@ -206,6 +207,38 @@ impl Library {
         ask!(self, Group_rank(group.0, &raw mut rank));
         ask!(self, Group_size(group.0, &raw mut size));
         (rank.try_into().ok(), size as u32)
+    }
+
+    pub fn fortran_group_size(&self, group: i32) -> Option<usize> {
+        let convert = self.find(c"PMPI_Group_f2c").or_else(|| self.find(c"PMPI_Group_fromint"));
+        type Convert = extern "C" fn(i32) -> usize;
+        // SAFETY: both take an integer and return a handle. MPICH's handles need neither.
+        let convert =
+            convert.map(|convert| unsafe { std::mem::transmute::<usize, Convert>(convert) });
+        let handle = || Handle(convert.map_or(group as usize, |convert| convert(group)));
+        Some(self.place_in(handle()).1 as usize)
+    }
+
+    /// A part that is more than its rank's share of 2 GiB arrives empty.
+    pub fn gather_at_rank_0(
+        &self,
+        part: &[u8],
+        is_root: bool,
+        size: usize,
+    ) -> Option<Vec<Vec<u8>>> {
+        let (byte, world) = self.abi.map(|abi| (abi.byte.0, abi.comm_world.0))?;
+        let len = if part.len() <= i32::MAX as usize / size { part.len() as i32 } else { 0 };
+        let mut lens = vec![0i32; if is_root { size } else { 0 }];
+        ask!(self, Gather(&raw const len, 4, byte, lens.as_mut_ptr(), 4, byte, 0, world));
+        let start_of = |end: &mut i32, len| Some(std::mem::replace(end, *end + len));
+        let starts: Vec<_> = lens.iter().copied().scan(0, start_of).collect();
+        // One more, since empty vectors share an address and MPI forbids equal buffers.
+        let mut all = vec![0u8; lens.iter().sum::<i32>() as usize + 1];
+        let (to, counts, places) = (all.as_mut_ptr(), lens.as_ptr(), starts.as_ptr());
+        let done =
+            ask!(self, Gatherv(part.as_ptr(), len, byte, to, counts, places, byte, 0, world));
+        let parts = starts.iter().zip(&lens).map(|(&at, &len)| &all[at as usize..][..len as usize]);
+        (done && is_root).then(|| parts.map(<[u8]>::to_vec).collect())
     }
 
     /// The rank in `to` of a valid rank in `from`.

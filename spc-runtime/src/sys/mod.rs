@@ -10,10 +10,10 @@ pub mod environment;
 pub mod hide;
 pub mod loader;
 pub mod mapping;
-pub mod redirect;
 pub mod next;
 pub mod pattern;
 pub mod perf;
+pub mod redirect;
 pub mod signals;
 pub mod stack;
 

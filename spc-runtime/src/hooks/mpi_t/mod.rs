@@ -44,7 +44,7 @@ type Outcome = Result<c_int, Error>;
 type Real<'a, const N: usize> = &'a dyn Fn([usize; N]) -> c_int;
 
 fn initialise(arguments: [usize; 2], real: Real<2>) -> c_int {
-    let code = real(arguments);
+    let code = crate::record::io::muted(|| real(arguments));
     let library = Library::get().filter(|_| code == SUCCESS && SETTINGS.level != Level::Off);
     if let Some((library, codes)) = library.zip(library.and_then(Codes::of)) {
         let new = || Tools {
@@ -66,7 +66,7 @@ fn finalise(arguments: [usize; 0], real: Real<0>) -> c_int {
         tools.initialisations -= 1;
         tools.initialisations == 0
     });
-    real(arguments)
+    crate::record::io::muted(|| real(arguments))
 }
 
 fn with_tools<const N: usize>(
