@@ -158,7 +158,7 @@ def test_the_schema_the_manual_and_the_library_know_the_same_settings(spc):
     assert spc.preload(["true"], env={"SPC_CONFIG": "spc.yaml"}).stderr == ""
 
     sources = [path.read_text() for path in (ROOT / "spc-runtime/src/config").glob("*.rs")]
-    read = set(re.findall(r'(?:&\[|path\(|edge\()\s*"SPC_(\w+)"', "".join(sources)))
+    read = set(re.findall(r'(?:&\[|path\(|edge\(|patterns\()\s*"SPC_(\w+)"', "".join(sources)))
     assert read == {key.upper() for key in settings}
     manual = (ROOT / "docs" / "settings.md").read_text()
     assert [name for name in read if f"`SPC_{name}`" not in manual] == []

@@ -143,11 +143,7 @@ impl Settings {
                 .get(&["SPC_KEEP", "OMPI_MCA_mpi_spc_mmap_enabled"], parse_switch)
                 .unwrap_or(false),
             tools: tools::Tools::read(&mut source),
-            trace: trace::Trace::read(
-                &mut source,
-                level.unwrap_or(Level::Profile),
-                has_output,
-            ),
+            trace: trace::Trace::read(&mut source, level.unwrap_or(Level::Profile), has_output),
             publish: source.get(&["SPC_PUBLISH"], parse_switch) == Some(true) && is_asked,
             summary: Summary::read(&mut source, selfie_file.is_some()),
             events: events::read(&mut source),

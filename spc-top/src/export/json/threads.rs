@@ -7,12 +7,12 @@ use super::tables::place;
 use crate::model::sites::Place;
 
 pub fn write(out: &mut Object, rank: &Rank) {
-    if rank.mpi_ns.is_none() {
+    if rank.mpi_ns.is_none() && rank.threads.is_empty() {
         return;
     }
     out.array("threads", &rank.threads, |out, thread| {
         out.put("id", thread.id)
-            .seconds("mpi_seconds", thread.mpi_ns)
+            .seconds("mpi_seconds", rank.mpi_ns.and(Some(thread.mpi_ns)))
             .known("section", thread.section.as_ref())
             .known_object("call", thread.call.as_ref(), |out, current| call(out, rank, current))
             .known_object("last_call", thread.last_call.as_ref(), |out, last| {
