@@ -5,6 +5,7 @@ mod export;
 mod launch;
 mod model;
 mod output;
+mod sampler;
 mod serve;
 mod source;
 mod store;

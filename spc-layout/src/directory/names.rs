@@ -30,7 +30,7 @@ pub(crate) fn suffixed(descriptor: &str, instance: u64) -> String {
     format!("{}.x{instance:016x}.xml", descriptor.trim_end_matches(".xml"))
 }
 
-pub(crate) fn data(instance: u64) -> String {
+pub fn data(instance: u64) -> String {
     format!("{PREFIX}{instance:016x}.bin")
 }
 

@@ -9,6 +9,7 @@
 
 mod counters;
 mod histogram;
+mod hotspots;
 mod identity;
 mod tables;
 mod threads;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use counters::{Catalog, Counter, CounterSpec, Counters, Kind, Rules, Unavailable, Unit};
 pub use histogram::Histogram;
+pub use hotspots::{Code, Hotspot, Hotspots};
 pub use identity::{Identity, Level, ProcessKind, ThreadLevel};
 pub use tables::{Function, Io, Link, Location, Module, Peer, Section, Site, Traffic};
 pub use threads::{Call, Communicator, LastCall, Partner, Polling, Thread, Wait};
@@ -117,6 +119,9 @@ pub struct Rank {
     pub communicators: Vec<Communicator>,
     pub sections: Vec<Section>,
     pub io: Vec<Io>,
+    /// Only if a reader has sampled it.
+    #[serde(default)]
+    pub hotspots: Option<Hotspots>,
 }
 
 impl Rank {

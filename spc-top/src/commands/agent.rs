@@ -68,6 +68,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             if pending.contains(&Event::Request(wire::REMOVE)) {
                 live.remove_dead();
             }
+            if pending.contains(&Event::Request(wire::SAMPLE)) {
+                live.sample();
+            }
             let frame = stream.frame(unix_ns(), &live.read()?)?;
             for warning in live.take_warnings() {
                 say(&node, Kind::Warning, warning.as_bytes())?;

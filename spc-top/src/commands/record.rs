@@ -28,12 +28,19 @@ pub struct Args {
     /// Stop after this long [default: when a tagged job ends, or at Ctrl-C]
     #[arg(long, value_parser = values::duration)]
     duration: Option<Duration>,
+    /// Sample the ranks, to show the functions and lines that take the time outside MPI
+    #[arg(long)]
+    hotspots: bool,
     #[command(flatten)]
     source: SourceArgs,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut source = args.source.open()?;
+    if args.hotspots {
+        ensure!(source.is_live(), "--hotspots needs a running job, not saved results");
+        source.sample();
+    }
     let is_new = args.output.symlink_metadata().is_err();
     let mut sink = Sink { writer: Writer::open(&args.output)?, frames: 0 };
     let result = if source.is_live() {

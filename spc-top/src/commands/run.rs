@@ -44,6 +44,9 @@ pub struct Args {
     /// Whenever the history grows past this size, every second frame is dropped
     #[arg(long, default_value = "32M", value_name = "SIZE", value_parser = values::bytes)]
     history_size: u64,
+    /// Sample the ranks, to show the functions and lines that take the time outside MPI
+    #[arg(long)]
+    hotspots: bool,
     /// Print no summary
     #[arg(short, long)]
     quiet: bool,
@@ -84,6 +87,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // This raises our limit on open files, which the command must not inherit.
     let live = Live::new(Filter { run_id: Some(run_id), ..Filter::default() }, true);
     let live = SharedLive::new(live.with_directory(directory::default_dir()));
+    if args.hotspots {
+        live.lock().sample();
+    }
     let recorder = Recorder::new(live.clone(), cluster, &results, args.history_size);
     let (sender, events) = mpsc::channel();
     let ended = Arc::new(AtomicBool::new(false));

@@ -105,6 +105,16 @@ fn change(before: &Rank, now: &Rank) -> Rank {
             less(&mut row.mpi_ns, before.mpi_ns);
         },
     );
+    if let (Some(now), Some(before)) = (&mut rank.hotspots, &before.hotspots) {
+        less(&mut now.mpi_ns, before.mpi_ns);
+        less(&mut now.lost_ns, before.lost_ns);
+        pair(
+            &mut now.rows,
+            &before.rows,
+            |row| row.code.clone(),
+            |row, was| less(&mut row.ns, was.ns),
+        );
+    }
     // An ended thread's rows move to another, so only the sums over threads are comparable.
     rank.sections = super::sections::of_rank(now);
     pair(

@@ -12,6 +12,7 @@ pub mod distribution;
 pub mod efficiency;
 pub mod findings;
 pub mod functions;
+pub mod hotspots;
 pub mod interval;
 pub mod matrix;
 pub mod metric;

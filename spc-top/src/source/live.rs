@@ -12,6 +12,7 @@ use spc_layout::snapshot::{ProcessKind, Rank, Snapshot, State};
 
 use super::remote::{Cluster, NodeStatus, Remote};
 use crate::launch::setting;
+use crate::sampler::Sampler;
 use crate::symbols::Symbols;
 
 /// A viewer that is left open forgets the finished jobs before these.
@@ -39,6 +40,10 @@ impl Filter {
             && fits(&self.run_id, &rank.identity.run_id)
     }
 
+    fn monitor(&self, directory: &Path) -> Monitor {
+        Monitor::new(directory, if self.all_users { Owner::Anyone } else { Owner::Me })
+    }
+
     fn options(&self) -> impl Iterator<Item = String> {
         [("tag", &self.tag), ("job", &self.job), ("run-id", &self.run_id)]
             .into_iter()
@@ -52,6 +57,7 @@ pub struct Live {
     local: Local,
     remote: Option<Remote>,
     symbols: Option<Symbols>,
+    sampler: Option<Sampler>,
 }
 
 enum Local {
@@ -68,12 +74,17 @@ impl Live {
         if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
             let _ = setrlimit(Resource::RLIMIT_NOFILE, hard, hard);
         }
-        Self { filter, local: Local::None, remote: None, symbols: symbols.then(Symbols::default) }
+        Self {
+            filter,
+            local: Local::None,
+            remote: None,
+            sampler: None,
+            symbols: symbols.then(Symbols::default),
+        }
     }
 
     pub fn with_directory(self, directory: PathBuf) -> Self {
-        let owner = if self.filter.all_users { Owner::Anyone } else { Owner::Me };
-        let monitor = Box::new(Monitor::new(&directory, owner));
+        let monitor = Box::new(self.filter.monitor(&directory));
         Self { local: Local::Directory(directory, monitor), ..self }
     }
 
@@ -101,9 +112,24 @@ impl Live {
         Ok(())
     }
 
+    /// Readings have hotspots from now on.
+    pub fn sample(&mut self) {
+        self.sampler.get_or_insert_with(|| match &self.local {
+            Local::Directory(directory, _) => {
+                Sampler::start(arrivals(directory.clone(), self.filter.clone()))
+            }
+            _ => Sampler::start(Vec::new),
+        });
+    }
+
     pub fn read(&mut self) -> Result<Vec<Arc<Rank>>> {
         let mut ranks = self.read_local()?;
-        let mut remote = self.remote.as_ref().map(Remote::read).unwrap_or_default();
+        if let Some(sampler) = &mut self.sampler {
+            sampler.watch(&ranks);
+            sampler.fill(&mut ranks);
+        }
+        let mut remote =
+            (self.remote.as_ref()).map_or(Vec::new(), |remote| remote.read(self.sampler.is_some()));
         self.resolve(&mut remote);
         ranks.append(&mut remote);
         self.symbols.iter_mut().for_each(|symbols| symbols.release_unused(&ranks));
@@ -146,6 +172,7 @@ impl Live {
         if let Some(symbols) = &mut self.symbols {
             symbols.resolve(ranks);
         }
+        self.sampler.iter_mut().for_each(|sampler| sampler.fill(ranks));
     }
 
     /// Removes the files of the ranks that were dead at the last reading.
@@ -163,6 +190,7 @@ impl Live {
 
     pub fn take_warnings(&mut self) -> Vec<String> {
         let mut warnings: Vec<_> = self.remote.iter().flat_map(Remote::take_warnings).collect();
+        warnings.extend(self.sampler.iter_mut().flat_map(Sampler::take_warnings));
         if let Local::Directory(_, monitor) = &mut self.local {
             warnings.extend(monitor.take_warnings().iter().map(ToString::to_string));
         }
@@ -192,6 +220,22 @@ impl Live {
             Some(tag) => format!("no job is tagged {tag} {place}, and there is no such file"),
             None => format!("no job found {place}; start one with `spc-top run -- mpirun …`"),
         }
+    }
+}
+
+/// The wanted ranks, whenever the directory has changed.
+fn arrivals(directory: PathBuf, filter: Filter) -> impl FnMut() -> Vec<Arc<Rank>> {
+    let (mut monitor, mut seen) = (filter.monitor(&directory), None);
+    move || {
+        let modified = directory.metadata().and_then(|it| it.modified()).ok();
+        if std::mem::replace(&mut seen, modified) == modified {
+            return Vec::new();
+        }
+        let mut ranks = monitor.refresh().unwrap_or_default();
+        monitor.retain(|rank| rank.state == State::Running);
+        monitor.take_warnings();
+        ranks.retain(|rank| filter.admits(rank));
+        ranks
     }
 }
 

@@ -71,6 +71,13 @@ impl Source {
         Ok(self.picked(jobs))
     }
 
+    /// Readings of a live source have hotspots from now on.
+    pub fn sample(&mut self) {
+        if let Origin::Live(live) = &self.origin {
+            live.lock().sample();
+        }
+    }
+
     /// The jobs in one frame of the history.
     pub fn jobs_at(&mut self, index: usize) -> Result<Vec<Snapshot>> {
         let jobs = self.history().context("a live source has no history")?.frame(index)?;

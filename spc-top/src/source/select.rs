@@ -7,6 +7,7 @@ use spc_layout::snapshot::{ProcessKind, Rank, Snapshot};
 
 /// Groups readings into jobs, oldest first.
 pub fn group(mut ranks: Vec<Arc<Rank>>) -> Vec<Snapshot> {
+    crate::sampler::pass_on(&mut ranks);
     // A process that was read before its `MPI_Init` is no job of its own.
     let is_plain = |rank: &Rank| rank.identity.kind == ProcessKind::Plain;
     if ranks.iter().any(|rank| is_plain(rank)) {

@@ -24,10 +24,10 @@ pub struct Image {
 }
 
 #[derive(PartialEq)]
-struct Stamp {
+pub(super) struct Stamp {
     inode: u64,
-    size_bytes: u64,
-    modified_unix_ns: u64,
+    pub size_bytes: u64,
+    pub modified_unix_ns: u64,
 }
 
 impl Image {
@@ -146,7 +146,7 @@ fn supplement(debug: &Path) -> Option<PathBuf> {
 }
 
 /// `None` for anything but a regular file, since opening a pipe would block.
-fn stamp(path: &Path) -> Option<Stamp> {
+pub(super) fn stamp(path: &Path) -> Option<Stamp> {
     let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
     let modified = file.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
     Some(Stamp {
@@ -156,12 +156,12 @@ fn stamp(path: &Path) -> Option<Stamp> {
     })
 }
 
-fn with_elf<T>(path: &Path, read: impl FnOnce(&Elf) -> Option<T>) -> Option<T> {
+pub(super) fn with_elf<T>(path: &Path, read: impl FnOnce(&Elf) -> Option<T>) -> Option<T> {
     stamp(path)?;
     let cache = ReadCache::new(File::open(path).ok()?);
     read(&Elf::parse(&cache).ok()?)
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(super) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

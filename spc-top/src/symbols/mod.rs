@@ -3,6 +3,7 @@
 
 mod demangle;
 mod image;
+mod mapped;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use spc_layout::snapshot::{Location, Module, Rank, State};
 
 pub use demangle::demangle;
 use image::Image;
+pub use mapped::MappedFiles;
 
 #[derive(Default)]
 pub struct Symbols {

@@ -86,6 +86,7 @@ impl App {
             interval: self.interval,
             paused: self.paused,
             details,
+            hotspots: self.tab == Tab::Hotspots,
             frame,
         }
     }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use spc_layout::snapshot::{Identity, ProcessKind, Rank, Snapshot, Usage};
+use spc_layout::snapshot::{Hotspots, Identity, ProcessKind, Rank, Snapshot, Usage};
 
 use self::object::Object;
 use crate::model::efficiency::Efficiency;
@@ -112,6 +112,19 @@ fn rank(out: &mut Object, rank: &Rank) {
     if identity.level.is_some() {
         tables::write(out, rank);
         threads::write(out, rank);
+        out.known_object("hotspots", rank.hotspots.as_ref(), hotspots);
+    }
+}
+
+fn hotspots(out: &mut Object, hotspots: &Hotspots) {
+    out.known("refusal", hotspots.refusal.as_ref());
+    if !hotspots.is_unavailable() {
+        out.seconds("mpi_seconds", hotspots.mpi_ns).seconds("lost_seconds", hotspots.lost_ns);
+        out.array("code", &hotspots.rows, |out, row| {
+            let (file, line) = row.code.line.clone().unzip();
+            out.put("module", &row.code.module).known("function", row.code.function.as_ref());
+            out.known("file", file).known("line", line).seconds("seconds", row.ns);
+        });
     }
 }
 

@@ -8,6 +8,7 @@ use spc_layout::snapshot::{Level, ProcessKind, Snapshot, State};
 
 use crate::model::diagnosis::{self, Verdict};
 use crate::model::efficiency::Efficiency;
+use crate::model::hotspots::{self, By};
 use crate::model::sites::file_name;
 use crate::model::{elapsed_ns, findings, matrix};
 use crate::text::{self, PAGE_COLUMNS, counted, duration, paragraph, percent};
@@ -36,6 +37,8 @@ pub fn write(jobs: &[Snapshot], length: Length, out: &mut dyn Write) -> io::Resu
         let tables = [
             tables::functions(job, most_rows),
             tables::sites(job, most_rows),
+            tables::hotspots(job, By::Function, most_rows),
+            tables::hotspots(job, By::Line, most_rows),
             tables::ranks(job, most_rows),
             tables::sections(job, most_rows),
             tables::io(job, most_rows),
@@ -52,12 +55,13 @@ pub fn write(jobs: &[Snapshot], length: Length, out: &mut dyn Write) -> io::Resu
 /// The few lines that `run` prints at the end.
 pub fn summary(job: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
     overview(job, out)?;
-    let functions = tables::functions(job, SUMMARY_ROWS);
-    if functions.is_empty() {
-        return Ok(());
+    let tables =
+        [tables::functions(job, SUMMARY_ROWS), tables::hotspots(job, By::Function, SUMMARY_ROWS)];
+    for table in tables.iter().filter(|table| !table.is_empty()) {
+        writeln!(out)?;
+        table.write(out, PAGE_COLUMNS)?;
     }
-    writeln!(out)?;
-    functions.write(out, PAGE_COLUMNS)
+    Ok(())
 }
 
 /// `demo: halo, 4 ranks on n01, finished, 12.5 s`
@@ -132,6 +136,9 @@ pub fn caveats(job: &Snapshot) -> Vec<String> {
     }
     if let Some(ns) = job.ranks().iter().map(|rank| rank.paused_ns).max().filter(|&ns| ns > 0) {
         caveats.push(format!("MPI_Pcontrol paused the counting for up to {}.", duration(ns)));
+    }
+    for refusal in hotspots::refusals(job) {
+        caveats.push(format!("Hotspots are missing: {}.", text::safe(refusal)));
     }
     caveats
 }

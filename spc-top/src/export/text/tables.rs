@@ -4,6 +4,7 @@ use spc_layout::snapshot::Snapshot;
 
 use super::Length;
 use crate::model::efficiency::{self, Efficiency};
+use crate::model::hotspots::{self, By};
 use crate::model::spread::Spread;
 use crate::model::{counters, functions, seconds, sections, sites};
 use crate::text::{Table, bytes, count, counter_value, duration, percent};
@@ -52,6 +53,18 @@ pub fn sites(job: &Snapshot, most_rows: usize) -> Table {
         let [_, mean, max] = times(Some(row.ns));
         let (place, calls) = (row.place.to_string(), count(row.calls as f64));
         table.row([place, row.function.to_string(), share(Some(row.ns)), mean, max, calls]);
+    }
+    table
+}
+
+pub fn hotspots(job: &Snapshot, by: By, most_rows: usize) -> Table {
+    let rows = hotspots::totals(job, by);
+    let name = heading(if by == By::Line { "Hot line" } else { "Hotspot" }, rows.len(), most_rows);
+    let mut table = Table::new(&[&name, "In"], &["Share", "Mean", "Max"]);
+    for row in rows.iter().take(most_rows) {
+        let (function, place) = (row.function().to_owned(), row.place());
+        let (what, within) = if by == By::Line { (place, function) } else { (function, place) };
+        table.row([what, within, percent(row.share), duration(row.mean_ns), duration(row.max_ns)]);
     }
     table
 }

@@ -64,8 +64,8 @@ impl Remote {
     }
 
     /// The latest reading of every node, after a short wait for fresh ones.
-    pub fn read(&self) -> Vec<Arc<Rank>> {
-        self.request(wire::READ)
+    pub fn read(&self, with_hotspots: bool) -> Vec<Arc<Rank>> {
+        self.request(if with_hotspots { wire::SAMPLE } else { wire::READ })
     }
 
     pub fn remove_dead(&self) {
@@ -82,7 +82,7 @@ impl Remote {
             }
         }
         for link in &mut state.links {
-            if request != wire::READ || idle.contains(&link.id) {
+            if request == wire::REMOVE || idle.contains(&link.id) {
                 link.send(request);
             }
         }

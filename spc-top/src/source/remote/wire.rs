@@ -12,6 +12,8 @@ use std::time::Duration;
 
 /// Asks for a frame.
 pub const READ: u8 = b'r';
+/// Asks for a frame, and to sample hotspots from now on.
+pub const SAMPLE: u8 = b's';
 /// Asks to remove the files of dead ranks, and then for a frame.
 pub const REMOVE: u8 = b'x';
 /// Asks for a sign of life, and is one.

@@ -30,6 +30,9 @@ pub struct Live {
 
 impl Reader for Live {
     fn step(&mut self, source: &mut Source, request: &Request) -> (Option<Reading>, Duration) {
+        if request.hotspots {
+            source.sample();
+        }
         let due = self.wait(request).is_zero();
         if due {
             let now = Instant::now();

@@ -21,6 +21,8 @@ pub struct Request {
     pub paused: bool,
     /// The rates of call sites and histograms.
     pub details: bool,
+    /// Starts the sampling, which then goes on.
+    pub hotspots: bool,
     /// Of a recording.
     pub frame: usize,
 }

@@ -5,6 +5,7 @@ mod counters;
 mod functions;
 mod grid;
 mod histograms;
+mod hotspots;
 mod io;
 mod jobs;
 pub mod nodes;

@@ -3,8 +3,8 @@
 use clap::ValueEnum;
 
 use super::{
-    Pane, algorithms, counters, functions, grid, histograms, io, jobs, nodes, peers, rank, ranks,
-    sections, sites, timeline, why,
+    Pane, algorithms, counters, functions, grid, histograms, hotspots, io, jobs, nodes, peers,
+    rank, ranks, sections, sites, timeline, why,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -36,6 +36,8 @@ pub enum Tab {
     Sections,
     /// POSIX and stdio calls
     Io,
+    /// The functions and lines that take the time outside MPI, by sampling
+    Hotspots,
     /// Hosts, and the age of their data
     Nodes,
     /// One rank in detail
@@ -75,11 +77,12 @@ impl Tab {
             Self::Sites => ("Sites", None),
             Self::Peers => ("Peers", None),
             Self::Histograms => ("Histograms", Some("Hists")),
-            Self::Counters => ("Counters", None),
+            Self::Counters => ("Counters", Some("Ctrs")),
             Self::Algorithms => ("Algorithms", Some("Algos")),
             Self::Timeline => ("Timeline", Some("Time")),
             Self::Sections => ("sEctions", Some("sEcts")),
             Self::Io => ("I/O", None),
+            Self::Hotspots => ("hOtspots", Some("hOt")),
             Self::Nodes => ("Nodes", None),
         };
         brief.filter(|_| short).unwrap_or(full)
@@ -105,6 +108,7 @@ impl Tab {
             Self::Timeline => Box::<timeline::Timeline>::default(),
             Self::Sections => Box::<sections::Sections>::default(),
             Self::Io => Box::<io::Calls>::default(),
+            Self::Hotspots => Box::<hotspots::Hotspots>::default(),
             Self::Nodes => Box::<nodes::Nodes>::default(),
             Self::Rank => Box::<rank::OneRank>::default(),
         }
@@ -120,14 +124,17 @@ impl Tab {
         matches!(self, Self::Ranks | Self::Grid | Self::Nodes | Self::Rank)
     }
 
-    /// Whether it shows the call sites or histograms of its figures.
+    /// Whether it shows the call sites, histograms or hotspots of its figures.
     pub fn needs_details(self) -> bool {
-        matches!(self, Self::Sites | Self::Histograms)
+        matches!(self, Self::Sites | Self::Histograms | Self::Hotspots)
     }
 
     /// Whether it can show one rank's figures in place of the job's.
     pub fn can_narrow(self) -> bool {
         use Tab::*;
-        matches!(self, Functions | Sites | Histograms | Counters | Algorithms | Sections | Io)
+        matches!(
+            self,
+            Functions | Sites | Histograms | Counters | Algorithms | Sections | Io | Hotspots
+        )
     }
 }
