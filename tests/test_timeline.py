@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
-from harness import calls, execute, traffic
+from harness import ROOT, calls, execute, traffic
 
 ON = {"SPC_TRACE": 1}
 MELT = ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"]
@@ -99,7 +99,8 @@ def assert_agrees_with_report(spc, run):
 
 
 def case(mpi, name):
-    return mpi.command(mpi.compile("timeline.c", "-finstrument-functions", "-pthread"), name)
+    flags = ["-finstrument-functions", "-pthread", f"-I{ROOT / 'spc-api/include'}"]
+    return mpi.command(mpi.compile("timeline.c", *flags), name)
 
 
 @pytest.mark.needs("debian", "openmpi")
@@ -142,6 +143,27 @@ def test_functions_are_logged_as_the_patterns_say(mpi, spc, settings, functions,
     assert len(trace.arrows) == 2 * bool(mpi_calls)
     slow = next(it for it in trace.slices if it.name == "slow")
     assert slow.path[-1] == "step" and slow.end - slow.start > 0.299e9
+
+
+@pytest.mark.one_mpi
+@pytest.mark.parametrize(
+    ("include", "around_barrier"), [("*", ["sections"]), ("solve,halo,MPI_*", ["solve", "halo"])]
+)
+def test_sections_nest_apart_from_functions(mpi, spc, include, around_barrier):
+    run = spc.run(case(mpi, "sections"), env={**ON, "SPC_TRACE_INCLUDE": include})
+    trace = perfetto(spc, run.results)
+    paths = {it.name: it.path for it in trace.slices}
+    assert named(trace, "section") == {"solve": 1, "halo": 1}
+    assert (paths["halo"], paths["MPI_Barrier"]) == (["solve"], around_barrier)
+    assert sum(kind == "LEAVE" and '"halo"' in it for kind, _, it in otf2(spc, run.results)) == 2
+
+
+@pytest.mark.one_mpi
+def test_the_timelines_own_io_is_not_the_programs(mpi, spc):
+    plain, traced = (spc.run(case(mpi, "functions"), env=env).ranks[0]["io"] for env in ({}, ON))
+    assert {name: it["calls"] for name, it in traced.items()} == {
+        name: it["calls"] for name, it in plain.items()
+    }
 
 
 @pytest.mark.one_mpi

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "common.h"
+#include "spc.h"
 
 static int rank, data[64];
 
@@ -22,6 +23,17 @@ static void step(void) {
 static void functions(void) {
     step();
     MPI_Sendrecv(data, 1, MPI_INT, !rank, 0, data + 1, 1, MPI_INT, !rank, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void open_solve(void) { spc_begin("solve"); }
+
+/* The section starts in a function that ends before it does. */
+static void sections(void) {
+    open_solve();
+    spc_begin("halo");
+    MPI_Barrier(WORLD);
+    spc_end("halo");
+    spc_end("solve");
 }
 
 /* The messages differ only in size, and complete in another order than they match in. */
@@ -100,6 +112,7 @@ int main(int argc, char **argv) {
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
     MPI_Comm_rank(WORLD, &rank);
     CASE(functions);
+    CASE(sections);
     CASE(overtaking);
     CASE(paused);
     CASE(killed);

@@ -5,9 +5,11 @@ use spc_layout::clock::Clock;
 
 use super::ours;
 use crate::lifecycle::application;
+use crate::lifecycle::recording::Recording;
 use crate::record::SEGMENT;
 use crate::record::counters::{Counter, Shape};
 use crate::record::sections::{self, Section};
+use crate::record::trace;
 
 #[repr(C)]
 struct Api {
@@ -143,11 +145,21 @@ unsafe extern "C" fn section(name: *const u8, len: usize) -> Option<&'static Sec
 #[inline(never)]
 pub(super) extern "C" fn start(section: &'static Section) {
     sections::with(|sections| sections.start(section));
+    log(section, true);
 }
 
 #[inline(never)]
 pub(super) extern "C" fn stop(section: &'static Section) {
+    log(section, false);
     sections::with(|sections| sections.stop(section));
+}
+
+#[inline(always)]
+fn log(section: &'static Section, is_start: bool) {
+    let recording = Recording::now();
+    if recording.is_tracing() {
+        trace::section(section, is_start, recording.clock());
+    }
 }
 
 unsafe extern "C" fn begin(name: *const u8, len: usize) {

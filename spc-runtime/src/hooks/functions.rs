@@ -21,7 +21,7 @@ macro_rules! export {
             static NEXT: AtomicUsize = AtomicUsize::new(0);
             let recording = Recording::now();
             if recording.is_tracing() {
-                log(function, $is_start, recording);
+                trace::function(function, $is_start, recording.clock());
             }
             if NEXT.load(Relaxed) == 0 {
                 find(&NEXT, $crate::c_string!(stringify!($name)));
@@ -33,11 +33,6 @@ macro_rules! export {
 }
 export!(__cyg_profile_func_enter, true);
 export!(__cyg_profile_func_exit, false);
-
-#[inline(never)]
-fn log(function: usize, is_start: bool, recording: Recording) {
-    trace::function(function, is_start, recording.clock());
-}
 
 #[cold]
 fn find(next: &AtomicUsize, symbol: &CStr) {

@@ -11,6 +11,7 @@ use spc_layout::trace::{Anchor, EMPTY_BYTES, Event, Mark, Origin, RegionKind, St
 
 use super::symbols;
 use crate::config::trace::Trace;
+use crate::record::io::muted;
 use crate::record::map::Map;
 use crate::sys::{KeepErrno, warn};
 
@@ -79,7 +80,7 @@ impl Plan {
         self.room_bytes.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).map_err(
             |_| stop(State::Capped, &format_args!("it has reached SPC_TRACE_SIZE, {cap} bytes")),
         )?;
-        write().map_err(|error| stop(State::Failed, &error))
+        muted(write).map_err(|error| stop(State::Failed, &error))
     }
 }
 
@@ -160,7 +161,7 @@ impl Log {
     #[inline(never)]
     fn define(&mut self, key: u64, kind: RegionKind, name: impl FnOnce() -> String) -> Option<u32> {
         let _errno = KeepErrno::new();
-        let name = name();
+        let name = muted(name);
         let plain = (kind == RegionKind::Function).then(|| symbols::plain(&name));
         let plain = plain.as_deref().unwrap_or(&name);
         let last = plain.rsplit("::").next().unwrap_or(plain);
@@ -230,10 +231,5 @@ impl Log {
             }
             _ => self.write(now, Event::Leave(region)),
         }
-    }
-
-    #[inline(always)]
-    pub fn cross(&mut self, region: u32, is_start: bool, now: u64) {
-        if is_start { self.enter(region, now) } else { self.leave(region, now) }
     }
 }

@@ -17,6 +17,7 @@ use spc_layout::snapshot::Identity;
 use spc_layout::trace::{Event, RegionKind, State};
 
 use super::account::Function;
+use super::sections::Section;
 use super::thread::Thread;
 use crate::config::trace::Trace;
 use log::{Log, Plan};
@@ -131,12 +132,29 @@ pub fn leave(region: u32, now: u64) {
 }
 
 /// Logs the start or the end of an instrumented function.
-#[inline(always)]
+#[inline(never)]
 pub fn function(address: usize, is_start: bool, clock: Clock) {
-    to_log(|log| {
-        let name = || symbols::name(address);
-        if let Some(region) = log.region(address as u64, RegionKind::Function, name) {
-            log.cross(region, is_start, clock.now());
-        }
+    cross(address, RegionKind::Function, || symbols::name(address), is_start, clock);
+}
+
+#[cold]
+#[inline(never)]
+pub fn section(section: &'static Section, is_start: bool, clock: Clock) {
+    let name = || String::from_utf8_lossy(&section.name).into_owned();
+    cross(std::ptr::from_ref(section).addr(), RegionKind::Section, name, is_start, clock);
+}
+
+#[inline(always)]
+fn cross(
+    key: usize,
+    kind: RegionKind,
+    name: impl FnOnce() -> String,
+    is_start: bool,
+    clock: Clock,
+) {
+    to_log(|log| match log.region(key as u64, kind, name) {
+        Some(region) if is_start => log.enter(region, clock.now()),
+        Some(region) => log.leave(region, clock.now()),
+        None => {}
     });
 }
