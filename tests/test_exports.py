@@ -10,6 +10,7 @@ import pandas
 import pytest
 
 from harness import Background
+from harness.sections import HOSTILE_NAMES, run_hostile_sections
 
 pytestmark = pytest.mark.one_mpi
 
@@ -125,3 +126,19 @@ def test_a_closed_pipe_ends_every_format_quietly(mpi, spc):
         done = Background([spc.binary, "report", results, "--format", name], stdout=writer).wait()
         os.close(writer)
         assert done.stderr == ""
+
+
+def test_hostile_names_stay_text(mpi, spc):
+    run = run_hostile_sections(mpi, spc)
+    assert set(run.ranks[0]["sections"]) == set(HOSTILE_NAMES)
+    wanted = dict.fromkeys(HOSTILE_NAMES, 6)
+
+    rows = read_csv(spc, run.results).query("table == 'sections' and metric == 'calls'")
+    assert not rows.name.str.match(r"\s*[-=+@]").any()
+    assert dict(rows.groupby(rows.name.str.removeprefix("'")).value.sum()) == wanted
+
+    data, _ = read_hdf5(spc, run.results)
+    found = Counter()
+    for section, calls, *_ in data["sections"].reshape(-1, 5):
+        found[data["section_names"][section].decode()] += calls
+    assert found == wanted

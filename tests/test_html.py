@@ -1,6 +1,7 @@
 """The HTML report, opened and used in Chromium."""
 
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from harness import ROOT, TARGET, Background, execute
+from harness import TARGET, Background
+from harness.sections import HOSTILE_NAMES, run_hostile_sections
 
 MELT = ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"]
 FLAGS = [
@@ -54,9 +56,6 @@ class Page:
             .map((row) => [...row.cells].map((cell) => cell.textContent))"""
         names, *rows = self.driver.execute_script(script, self.all(heading, "table")[0])
         return [dict(zip(names, row)) for row in rows]
-
-    def headings(self):
-        return [it.text for it in self.driver.find_elements(By.TAG_NAME, "h2")]
 
     def point(self, heading, x, y, click=False):
         """The tip at this pixel of a card's chart."""
@@ -113,9 +112,9 @@ def test_lammps_on_four_ranks(mpi, spc, page):
     page.assert_is_quiet_and_offline()
 
 
-def test_4096_simulated_ranks(spc, page):
-    execute(["cargo", "build", "--locked", "--example", "simulate"], cwd=ROOT, timeout=900)
-    ranks = Background([TARGET / "debug" / "examples" / "simulate", 4096])
+@pytest.mark.parametrize("count", [384, pytest.param(4096, marks=pytest.mark.group("scale"))])
+def test_many_simulated_ranks(spc, page, count):
+    ranks = Background([TARGET / "debug" / "examples" / "simulate", count])
     for frame in range(1, 4):
         ranks.wait_for_output("ready", count=frame)
         spc.top("record", "simulated", "-o", "simulated.spc", "--duration", "1ms")
@@ -126,14 +125,18 @@ def test_4096_simulated_ranks(spc, page):
     assert page.path.stat().st_size < 5 << 20
     page.assert_charts_are_drawn(5)
 
-    assert "the most unusual of 22" in page.point("Ranks over time", 600, 100)
+    # The charts have 192 rows and 128 × 128 cells, and a simulated host has 128 ranks.
+    shared = f"the most unusual of {math.ceil(count / 192)}\n"
+    block = f"ranks 0-{count // 128 - 1}"
+    last = f"Rank {count - 1} on n{count // 128 - 1:04}\n"
+    assert shared in page.point("Ranks over time", 600, 100)
     for _ in range(3):
         page.point("Time per rank", 100, 383, click=True)
-    assert page.point("Ranks over time", 600, 380).startswith("Rank 4095 on n0031\n")
+    assert page.point("Ranks over time", 600, 380).startswith(last)
     page.all("Time per rank", "button")[0].click()
-    assert "the most unusual of 22" in page.point("Time per rank", 100, 100)
+    assert shared in page.point("Time per rank", 100, 100)
 
-    assert page.point("Who talks to whom", 49, 39).startswith("From ranks 0-31 to ranks 0-31\n")
+    assert page.point("Who talks to whom", 49, 39).startswith(f"From {block} to {block}\n")
     for _ in range(3):
         page.point("Who talks to whom", 49, 39, click=True)
     # Each rank sends 100 messages a second to the next 26, and the last frame is of second 62.
@@ -153,4 +156,15 @@ def test_jobs_without_times_and_jobs_that_wait(mpi, spc, page):
     assert "records no times" in first and "efficiency" not in first
     assert list(page.rows("Functions")[0]) == ["Function", "Calls", "Sent", "Received"]
     assert "recv_cycle.c:10" in second.split("parallel efficiency")[0]
+    page.assert_is_quiet_and_offline()
+
+
+@pytest.mark.one_mpi
+def test_hostile_names_stay_text(mpi, spc, page):
+    page.open(run_hostile_sections(mpi, spc).results)
+    shown = {name.replace("\n", r"\n").replace("\t", r"\t") for name in HOSTILE_NAMES}
+    assert {row["Section"] for row in page.rows("Sections")} == shown
+    assert "named_sections" in page.driver.title
+    assert not page.driver.find_elements(By.TAG_NAME, "img")
+    assert page.driver.execute_script(COLORS, page.all("Intensity and rate", "canvas")[0]) >= 2
     page.assert_is_quiet_and_offline()

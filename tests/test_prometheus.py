@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from harness import ROOT, Background, execute
+from harness.sections import HOSTILE_NAMES, run_hostile_sections
 
 RULES = ROOT / "packaging" / "spc.rules.yml"
 PROMETHEUS_FLAGS = ["--web.listen-address=127.0.0.1:0", "--storage.tsdb.path=data"]
@@ -40,8 +41,8 @@ def assert_promtool_accepts(page):
 
 
 class Server(Background):
-    def __init__(self, spc, *flags):
-        super().__init__([spc.binary, "serve", "--listen", "0", *flags])
+    def __init__(self, spc, *flags, wrapper=()):
+        super().__init__([*wrapper, spc.binary, "serve", "--listen", "0", *flags])
         found = self.wait_for(lambda: re.search(r"http://(127\.0\.0\.1):(\d+)/", self.stderr))
         self.address = found[1], int(found[2])
         self.url = f"http://{found[1]}:{found[2]}"
@@ -150,6 +151,15 @@ def test_saved_results_agree_with_the_json_report(mpi, spc):
 
 
 @pytest.mark.one_mpi
+def test_hostile_names_stay_text(mpi, spc):
+    results = run_hostile_sections(mpi, spc).results
+    page = spc.top("report", results, "--format", "prometheus").stdout
+    assert_promtool_accepts(page)
+    quoted = re.findall(r'^spc_section_calls_total{.*,section=(".*")} 6$', page, re.MULTILINE)
+    assert {json.loads(name, strict=False) for name in quoted} == set(HOSTILE_NAMES)
+
+
+@pytest.mark.one_mpi
 def test_bad_files_and_slow_clients_hold_nothing_up(mpi, spc):
     start_ring(mpi, spc)
     os.mkfifo(spc.dir / "spc_data.h.fifo.0.xml")
@@ -177,13 +187,17 @@ def test_each_user_is_read_apart_and_named_by_the_file_system(mpi, spc):
     start_ring(mpi, spc, tag="mine")
     assert not values(Server(spc).page(), "spc_job_info", tag="theirs")
 
-    server = Server(spc, "--all-users")
+    # With no more power than the systemd unit gives it.
+    powers = ["setpriv", "--no-new-privs", "--bounding-set=-all,+setuid"]
+    server = Server(spc, "--all-users", wrapper=powers)
     page = server.page()
     assert_promtool_accepts(page)
     assert values(page, "spc_job_info", tag="theirs", uid=NOBODY, user="nobody") == [1]
     assert values(page, "spc_job_info", tag="mine", uid=0, user="root") == [1]
 
     readers = {it.uids().effective: it for it in psutil.Process(server.pid).children()}
+    limits = Path(f"/proc/{readers[NOBODY].pid}/limits").read_text()
+    assert re.search(rf"Max data size +{1 << 30} ", limits)
     for mishap, jobs_left in (signal.SIGSTOP, 2), (signal.SIGKILL, 1):
         readers[NOBODY].send_signal(mishap)
         page = get(f"{server.url}/metrics")

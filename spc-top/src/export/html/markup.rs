@@ -7,6 +7,8 @@ use crate::text;
 
 /// A table with more rows ends here, and says so.
 pub const MOST_ROWS: usize = 500;
+/// The rest are shown on request, which spares the browser their layout.
+const FOLDED_ROWS: usize = 10;
 
 /// Text that stays text, in an element or in a quoted attribute.
 pub struct Text<'a>(pub &'a str);
@@ -112,8 +114,8 @@ pub fn table<const N: usize>(
         )?;
     }
     writeln!(out, "</tr></thead><tbody>")?;
-    for row in &rows {
-        write!(out, "<tr>")?;
+    for (index, row) in rows.iter().enumerate() {
+        write!(out, "<tr{}>", if index < FOLDED_ROWS { "" } else { " hidden" })?;
         shown.iter().try_for_each(|&column| write!(out, "{}", row[column]))?;
         writeln!(out, "</tr>")?;
     }

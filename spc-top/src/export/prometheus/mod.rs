@@ -7,7 +7,7 @@ mod status;
 mod tests;
 mod totals;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -27,11 +27,13 @@ pub struct Exporter {
     per_rank: bool,
     most_bytes: usize,
     floors: Floors,
+    /// Names by uid. Each is looked up once, since that may ask a server.
+    users: HashMap<u32, String>,
 }
 
 impl Exporter {
     pub fn new(per_rank: bool, most_bytes: usize) -> Self {
-        Self { per_rank, most_bytes, floors: Floors::default() }
+        Self { per_rank, most_bytes, floors: Floors::default(), users: HashMap::new() }
     }
 
     /// The page, and how many jobs are not whole on it for lack of room. All jobs' status comes
@@ -40,7 +42,8 @@ impl Exporter {
         // Ids are short, and two series must never have the same labels.
         let mut ids = HashSet::new();
         let jobs = jobs.iter().filter(|(job, _)| ids.insert((job.identity().uid, job_id(job))));
-        let mut jobs: Vec<_> = jobs.map(|(job, found)| (job, found, labels(job))).collect();
+        let mut jobs: Vec<_> =
+            jobs.map(|(job, found)| (job, found, labels(job, &mut self.users))).collect();
         let offered = jobs.len();
         let (mut page, mut room) = (Page::default(), self.most_bytes);
         let mut add = |fill: &mut dyn FnMut(&mut Page)| {
@@ -73,24 +76,25 @@ pub fn diagnosed(
         return Ok(jobs.into_iter().zip(found).collect());
     };
     sleep(SECOND_LOOK_AFTER);
+    let key = |job: &Snapshot| (job.identity().uid, job.identity().job_key.clone());
+    let earlier: HashMap<_, _> = jobs.iter().map(|job| (key(job), job)).collect();
     let later = read_again()?.into_iter().map(|job| {
-        let is_same = |other: &&Snapshot| {
-            let (a, b) = (other.identity(), job.identity());
-            (a.uid, &a.job_key) == (b.uid, &b.job_key)
-        };
-        let found = diagnose(&job, jobs.iter().find(is_same));
+        let found = diagnose(&job, earlier.get(&key(&job)).copied());
         (job, found)
     });
     Ok(later.collect())
 }
 
 /// `job` and `instance` are Prometheus's own.
-fn labels(job: &Snapshot) -> Labels {
+fn labels(job: &Snapshot, users: &mut HashMap<u32, String>) -> Labels {
     let identity = job.identity();
-    let user = User::from_uid(Uid::from_raw(identity.uid)).ok().flatten();
+    let user = users.entry(identity.uid).or_insert_with_key(|&uid| {
+        let user = User::from_uid(Uid::from_raw(uid)).ok().flatten();
+        user.map_or(uid.to_string(), |user| user.name)
+    });
     Labels::default()
         .with("job_id", job_id(job))
         .with("tag", &identity.tag)
         .with("uid", identity.uid)
-        .with("user", user.map_or(identity.uid.to_string(), |user| user.name))
+        .with("user", user)
 }

@@ -46,17 +46,27 @@ function timeTicks(lowNs, highNs, most) {
 const color = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 const swatch = (name) => element("i", { style: `background: var(--${name})` });
 
-// Pale to dark, so that it also reads in grey and without colour vision.
-const HEAT = [[253, 243, 208], [248, 192, 104], [232, 112, 74], [166, 48, 104], [56, 24, 96]];
-const HEAT_COLORS = Array.from({ length: 129 }, (_, level) => {
-  const stop = Math.min(level >> 5, HEAT.length - 2);
-  const part = level / 32 - stop;
-  return `rgb(${HEAT[stop].map((from, at) => Math.round(from + (HEAT[stop + 1][at] - from) * part))})`;
-});
-const heat = (share) => HEAT_COLORS[Math.round(clamp(share, 0, 1) * 128)];
+const darkTheme = matchMedia("(prefers-color-scheme: dark)");
+
+// More is farther from the background's brightness, which also reads without colour vision.
+const HEAT = [
+  [[253, 243, 208], [248, 192, 104], [232, 112, 74], [166, 48, 104], [56, 24, 96]],
+  [[58, 48, 112], [150, 56, 120], [228, 104, 78], [248, 186, 96], [253, 243, 208]],
+].map((stops) =>
+  Array.from({ length: 129 }, (_, level) => {
+    const stop = Math.min(level >> 5, stops.length - 2);
+    const mix = (from, at) => Math.round(from + (stops[stop + 1][at] - from) * (level / 32 - stop));
+    return `rgb(${stops[stop].map(mix)})`;
+  }),
+);
+let heatColors = HEAT[Number(darkTheme.matches)];
+darkTheme.addEventListener("change", () => (heatColors = HEAT[Number(darkTheme.matches)]));
+
+const heat = (share) => heatColors[Math.round(clamp(share, 0, 1) * 128)];
+const inkOnHeat = (share) => (share > 0.5 === darkTheme.matches ? "#18212f" : "#fff");
 
 function heatLegend(low, high) {
-  const style = `background: linear-gradient(90deg, ${HEAT.map((stop) => `rgb(${stop})`)})`;
+  const style = `background: linear-gradient(90deg, ${[0, 0.25, 0.5, 0.75, 1].map(heat)})`;
   return element("span", {}, low, element("i", { className: "ramp", style }), high);
 }
 
@@ -103,7 +113,7 @@ function chart(parent, ariaLabel, heightAt, paint) {
   canvas.onpointerleave = (event) => showTip(event, null);
   canvas.onclick = (event) => actions.click?.(event.offsetX, event.offsetY);
   addEventListener("resize", () => canvas.clientWidth !== drawnWidth && draw());
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+  darkTheme.addEventListener("change", draw);
   return draw;
 }
 

@@ -36,7 +36,7 @@ function histogram(pen, width, buckets, unit, fill) {
   const events = buckets.reduce((sum, [, count]) => sum + count, 0);
   const [base, pitch] = [height - HISTOGRAM.bottom, (width - left - 12) / bars];
   const y = (count) => base - (count / most) * (base - top);
-  for (const count of ticks(0, most, 4, 1)) {
+  for (const count of ticks(0, most, 5, 1)) {
     pen.line([[left, y(count)], [width, y(count)]]);
     pen.text(words.count(count), left - 8, y(count), "right");
   }

@@ -54,7 +54,7 @@ function communicationMatrix(parent, matrix) {
     for (const [cell, sum] of sums) {
       const [x, y] = [left + (cell % count) * pitch, top + Math.floor(cell / count) * pitch];
       pen.box(x + gap, y + gap, x + pitch - gap, y + pitch - gap, heat(share(sum[key])));
-      const ink = share(sum[key]) > 0.55 ? "#fff" : "#18212f";
+      const ink = inkOnHeat(share(sum[key]));
       if (pitch >= 60) pen.text(unit(sum[key]), x + pitch / 2, y + pitch / 2, "center", ink);
     }
     const axis = (first, label) => {
@@ -64,7 +64,7 @@ function communicationMatrix(parent, matrix) {
         label(rank, (rank - low + 0.5) * scale);
       }
     };
-    axis(view.column, (rank, x) => pen.text(rank, Math.min(left + x, width - 14), top - 10));
+    axis(view.column, (rank, x) => pen.text(rank, Math.min(left + x, width - 18), top - 10));
     axis(view.row, (rank, y) => pen.text(rank, left - 8, Math.min(top + y, height - 6), "right"));
     pen.text("Receiver", left + (count * pitch) / 2, 8);
     pen.text("Sender", 0, 8, "left");

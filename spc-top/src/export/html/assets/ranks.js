@@ -45,10 +45,10 @@ class RankView {
   }
 
   label(pen) {
-    const stride = Math.ceil((this.pitch >= 16 ? 16 : 32) / this.pitch);
-    for (let at = 0; at < this.bands.length; at += stride) {
-      const y = Math.max(6, (at + 0.5) * this.pitch);
-      pen.text(this.numbers[this.bands[at][0]], RANK_AXIS.left - 10, y, "right");
+    const rankHeight = this.pitch / this.bands[0].length;
+    for (const at of ticks(0, this.shown.length - 1, this.zoom ? 12 : 24, 1)) {
+      const y = Math.max(6, (at + 0.5) * rankHeight);
+      pen.text(this.numbers[this.shown[at]], RANK_AXIS.left - 10, y, "right");
     }
   }
 

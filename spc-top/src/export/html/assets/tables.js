@@ -1,11 +1,10 @@
 // Sorts, filters and folds a table that the page already holds.
 
-const FOLDED_ROWS = 10;
-
 function enliven(table) {
   const section = table.closest("section");
   const body = table.tBodies[0];
   const rows = [...body.rows];
+  const foldedRows = rows.filter((row) => !row.hidden).length;
   const filter = element("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter" });
   const more = element("button", { className: "more" });
   let isFolded = true;
@@ -16,9 +15,9 @@ function enliven(table) {
     for (const row of rows) {
       const names = [...row.querySelectorAll(".name")].map((cell) => cell.textContent).join("\n");
       const fits = names.toLowerCase().includes(wanted);
-      row.hidden = !fits || (++matches > FOLDED_ROWS && isFolded);
+      row.hidden = !fits || (++matches > foldedRows && isFolded);
     }
-    more.hidden = matches <= FOLDED_ROWS;
+    more.hidden = matches <= foldedRows;
     more.textContent = isFolded ? `Show all ${matches}` : "Show fewer";
   }
 
@@ -47,7 +46,7 @@ function enliven(table) {
     isFolded = !isFolded;
     show();
   };
-  if (rows.length > FOLDED_ROWS) {
+  if (rows.length > foldedRows) {
     section.querySelector("header").append(element("div", { className: "controls" }, filter));
   }
   section.append(more);
