@@ -66,8 +66,10 @@ impl Metric {
             Self::MessagesSent => Scale::Growth(Unit::Count),
             Self::BytesSent | Self::BytesReceived | Self::IoBytes => Scale::Growth(Unit::Bytes),
             Self::Memory => Scale::Level(Unit::Bytes),
-            Self::Counter(spec) if spec.kind == Kind::Sum => Scale::Growth(spec.unit.clone()),
-            Self::Counter(spec) => Scale::Level(spec.unit.clone()),
+            Self::Counter(spec) if spec.kind == Kind::Sum => {
+                Scale::Growth(value_unit(spec).clone())
+            }
+            Self::Counter(spec) => Scale::Level(value_unit(spec).clone()),
         }
     }
 
@@ -108,6 +110,11 @@ impl Metric {
         };
         Some(growth as f64 / seconds)
     }
+}
+
+/// A counter with bins counts events. Its own unit is that of its edges.
+pub fn value_unit(spec: &CounterSpec) -> &Unit {
+    if spec.rules.is_some() { &Unit::Count } else { &spec.unit }
 }
 
 /// The time that one rank's change covers, since nodes report at their own pace. `None` for a

@@ -10,7 +10,7 @@ use spc_layout::snapshot::{CounterSpec, Kind, Name, Unit};
 
 use super::{Action, Hint, Pane, Subject};
 use crate::model::counters::{self, CounterTotal};
-use crate::model::metric::Metric;
+use crate::model::metric::{Metric, value_unit};
 use crate::text;
 use crate::ui::context::Context;
 use crate::ui::theme;
@@ -47,15 +47,17 @@ impl Pane for Counters {
         let rate = |row: &Row| {
             let change = row.change.filter(|change| change.spec.kind == Kind::Sum)?;
             let rate = context.interval.as_ref()?.per_second(change.sum as f64);
-            Some(Cell::quantity(&change.spec.unit, rate))
+            Some(Cell::quantity(value_unit(change.spec), rate))
         };
         let many = context.totals.ranks().len() > 1;
         let over_ranks = |part: fn(&CounterTotal) -> f64| {
             move |row: &Row| match shown(row, context) {
                 _ if !many => Cell::text(""),
                 None => Cell::absent(),
-                Some(it) if it.spec.kind == Kind::Sum => context.growth(&it.spec.unit, part(it)),
-                Some(it) => Cell::quantity(&it.spec.unit, part(it)),
+                Some(it) if it.spec.kind == Kind::Sum => {
+                    context.growth(value_unit(it.spec), part(it))
+                }
+                Some(it) => Cell::quantity(value_unit(it.spec), part(it)),
             }
         };
         let sheet = Sheet::of(&rows, |row| row.name.clone())
@@ -66,19 +68,22 @@ impl Pane for Counters {
                     theme::FAINT
                 })
             })
-            .steady(34)
+            .steady(42)
             .column("Value", 0, |row| match row.total {
-                Ok(total) => Cell::quantity(&total.spec.unit, total.value() as f64),
+                Ok(total) => Cell::quantity(value_unit(total.spec), total.value() as f64),
                 Err(_) => Cell { text: "unavailable".into(), ..Cell::absent() },
             })
-            .column("Per second", 0, rate)
-            .column("History", 2, |row| match row.total {
+            .column("Per second", 0, |row| match context.interval {
+                Some(_) => rate(row).into(),
+                None => Cell::text(""),
+            })
+            .column("History", 1, |row| match row.total {
                 Ok(total) => Cell::trend(Metric::Counter(total.spec.clone()), context.only),
                 Err(_) => Cell::text(""),
             })
             .column(context.title("Min"), 3, over_ranks(|it| it.min as f64))
             .column(context.title("Mean"), 4, over_ranks(|it| it.mean()))
-            .column(context.title("Max"), 1, over_ranks(|it| it.max as f64))
+            .column(context.title("Max"), 2, over_ranks(|it| it.max as f64))
             .column("At rank", 4, |row| match shown(row, context) {
                 _ if !many => Cell::text(""),
                 total => {

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 use ratatui::style::{Color, Modifier};
-use spc_layout::snapshot::State;
+use spc_layout::snapshot::{Kind, Rules, State, Unit};
 
 use super::{Session, jobs, reading};
 use crate::model::sample;
@@ -103,6 +103,18 @@ fn what_is_not_measured_says_why() {
     session.press("G").shows("Messages sent by rank").press("nm").shows("Messages sent by rank");
     session.press("S").shows("  Times, call sites and current calls need SPC_LEVEL=profile.");
     Session::new(jobs::halo(2)).press("C⇲").shows("Unavailable: Open MPI").shows("--enable-spc");
+}
+
+#[test]
+fn a_histogram_of_bytes_counts_events() {
+    let job = sample::job(1, |_, rank| {
+        rank.counter("blocks", Kind::Sum, Unit::Bytes, 7).with(|rank| {
+            let spec = &mut std::sync::Arc::make_mut(&mut rank.counters.catalog).specs[0];
+            spec.rules = Some(Rules::Range { edges: vec![64] });
+            rank.counters.words.extend([7, 0]);
+        })
+    });
+    Session::new(reading(&[job])).press("C").shows("<= 64 B      7").lacks("7 B");
 }
 
 #[test]
