@@ -12,7 +12,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use nix::unistd::{Uid, User};
-use spc_layout::snapshot::Snapshot;
+use spc_layout::snapshot::{Identity, ProcessKind, Snapshot};
 
 use self::page::Floors;
 pub use self::page::{Labels, Metric, Page};
@@ -39,9 +39,16 @@ impl Exporter {
     /// The page, and how many jobs are not whole on it for lack of room. All jobs' status comes
     /// before any job's totals.
     pub fn page(&mut self, jobs: &[(Snapshot, Diagnosis)]) -> (Page, usize) {
+        // Beside an MPI job, the other processes of its `run` are scripts and launchers.
+        let is_plain = |it: &Identity| it.kind == ProcessKind::Plain;
+        let identities = jobs.iter().map(|(job, _)| job.identity());
+        let mpi_runs = identities.filter(|it| !is_plain(it) && !it.run_id.is_empty());
+        let mpi_runs: HashSet<_> = mpi_runs.map(|it| &it.run_id).collect();
+        let is_helper = |it: &Identity| is_plain(it) && mpi_runs.contains(&it.run_id);
+        let jobs = jobs.iter().filter(|(job, _)| !is_helper(job.identity()));
         // Ids are short, and two series must never have the same labels.
         let mut ids = HashSet::new();
-        let jobs = jobs.iter().filter(|(job, _)| ids.insert((job.identity().uid, job_id(job))));
+        let jobs = jobs.filter(|(job, _)| ids.insert((job.identity().uid, job_id(job))));
         let mut jobs: Vec<_> =
             jobs.map(|(job, found)| (job, found, labels(job, &mut self.users))).collect();
         let offered = jobs.len();

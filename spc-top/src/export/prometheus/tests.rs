@@ -90,6 +90,25 @@ fn a_job_too_large_for_the_page_keeps_its_status() {
 }
 
 #[test]
+fn the_script_around_a_job_is_no_job() {
+    let jobs = [("a", ProcessKind::Mpi), ("a", ProcessKind::Plain), ("b", ProcessKind::Plain)];
+    let jobs = jobs.map(|(run, kind)| {
+        let name = format!("{run}-{kind:?}");
+        let job = sample::job(1, |_, rank| {
+            rank.identity(|it| {
+                (it.run_id, it.kind, it.job_key, it.tag) =
+                    (run.into(), kind, name.clone(), name.clone());
+            })
+        });
+        (job.clone(), diagnose(&job, None))
+    });
+    let mut bytes = Vec::new();
+    Exporter::new(false, usize::MAX).page(&jobs).0.write(&mut bytes).unwrap();
+    let text = String::from_utf8(bytes).unwrap();
+    assert_eq!(["a-Mpi", "a-Plain", "b-Plain"].map(|tag| text.contains(tag)), [true, false, true]);
+}
+
+#[test]
 fn the_manual_lists_every_metric() {
     let manual = include_str!("../../../../docs/prometheus.md");
     for metric in metrics::ALL {
