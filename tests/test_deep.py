@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import assert_agrees_with_books
+
 pytestmark = pytest.mark.needs("openmpi")
 
 DEEP = {"SPC_LEVEL": "deep"}
@@ -143,3 +145,27 @@ def test_below_level_deep_get_says_what_to_set(mpi, spc):
         "get", "OMPI_SPC_UNEXPECTED", spc.run(mpi.command("ring.c")).results, check=False
     )
     assert (done.stdout, "SPC_LEVEL=deep" in done.stderr) == ("", True)
+
+
+@pytest.mark.needs("enable_spc")
+def test_the_librarys_own_match_time_is_published(mpi, spc):
+    env = {**DEEP, "OMPI_MCA_mpi_spc_dump_enabled": 1}
+    run = spc.run(mpi.command("queues.c", "threads", ranks=1), env=env)
+    dumped = int(run.stderr.split("OMPI_SPC_MATCH_TIME -> ")[1].split()[0])
+    seconds, out_of_sequence = values(run.ranks[0], "MATCH_TIME", "MAX_OOS_IN_QUEUE")
+    assert (seconds, out_of_sequence) == (pytest.approx(dumped / 1e6, abs=1e-8), 0)
+
+
+@pytest.mark.parametrize("family", ["collective", "constructor", "p2p", "one_sided"])
+def test_the_programs_own_counts_are_as_at_other_levels(mpi, spc, family):
+    command = mpi.command(f"every_{family}.c", ranks=3 if family == "collective" else 2)
+    ranks = spc.run(command, env=DEEP).ranks
+    assert_agrees_with_books(ranks)
+    assert {values(rank, "UNEXPECTED_IN_QUEUE")[0] for rank in ranks} == {0}
+
+
+@pytest.mark.needs("debian")
+def test_python_loads_the_library_late_and_privately(mpi, spc):
+    script = "from mpi4py import MPI; c = MPI.COMM_SELF; c.Send(b'x', 0); c.Recv(bytearray(1))"
+    run = spc.run(mpi.command("/usr/bin/python3", "-c", script, ranks=1), env=DEEP)
+    assert values(run.ranks[0], *QUEUE) == [1, 0, 1]

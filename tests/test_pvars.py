@@ -28,7 +28,8 @@ def test_every_counter_is_listed_once_beside_the_librarys_own(mpi, spc, level):
 
     others = {"OMPI_SPC_XML_FILE", "OMPI_BYTES_SENT_USER", "OMPI_BYTES_RECEIVED_USER"}
     ours = {PREFIX + name for name in counters.keys() | others}
-    assert sorted(pvars.values()) == sorted(ours | set(own_pvars.values()))
+    theirs = [name for name in own_pvars.values() if name not in ours]
+    assert sorted(pvars.values()) == sorted([*ours, *theirs])
     assert PREFIX + "OMPI_SPC_SEND" in early_pvars.values()
     assert all(pvars.get(index, name) == name for index, name in early_pvars.items())
     assert all(categories.get(index, row)[0] == row[0] for index, row in early_categories.items())
@@ -89,6 +90,12 @@ def test_a_pvar_that_is_missing_gets_one_warning_and_a_reason(mpi, spc):
     run = spc.run(mpi.command("ring.c"), env={"SPC_PVARS": "no<such, no<such"})
     assert run.stderr.count("no<such is not mirrored: the MPI library has no such pvar") == 1
     assert "has no such pvar" in spc.top("get", "no<such", run.results, check=False).stderr
+
+
+@pytest.mark.needs("openmpi")
+def test_a_misspelt_pvar_gets_the_nearest_name(mpi, spc):
+    run = spc.run(mpi.command("ring.c"), env={"SPC_PVARS": "pml_ob1_unexpected_length"})
+    assert run.stderr.count(f"did you mean {QUEUE}?") == 1
 
 
 def test_the_dump_has_each_ranks_attached_counters(mpi, spc):

@@ -24,6 +24,7 @@ FEATURES = {
     "spawn": "`MPI_Comm_spawn`, which the MPICH family lacks on UCX and on shared memory",
     "fortran": "`mpif.h`",
     "fortran_modules": "`use mpi` and `use mpi_f08`, made for this machine's gfortran",
+    "enable_spc": "an Open MPI that was configured with `--enable-spc`",
     "native_abi": "the library's own ABI, not the standard one",
 }
 
@@ -85,6 +86,9 @@ class Mpi:
         installed = shutil.which(command[0])
         return installed and execute(command, False, input=text, env=self.env).returncode == 0
 
+    def _configuration(self):
+        return execute([self._tool("ompi_info"), "--config"], env=self.env).stdout
+
     @cached_property
     def features(self):
         def defines(condition):
@@ -102,6 +106,7 @@ class Mpi:
             # Debian's builds are declared to have Fortran, so that a broken one fails its tests.
             "fortran": debian or self._accepts(".f90", "include 'mpif.h'\nend\n"),
             "fortran_modules": debian or self._accepts(".f90", "use mpi_f08\nend\n"),
+            "enable_spc": openmpi and not debian and "--enable-spc" in self._configuration(),
             "native_abi": not self._standard_abi,
         }
         return {feature for feature in FEATURES if found[feature]}

@@ -168,6 +168,20 @@ mod tests {
     }
 
     #[test]
+    fn the_manual_has_every_counter_once_and_no_other() {
+        let manual = include_str!("../../../docs/counters.md");
+        let rows = manual.lines().filter(|line| line.starts_with("| `"));
+        let cells = rows.flat_map(|row| row.split('|')).map(str::trim);
+        let lists = cells.filter(|cell| cell.starts_with('`') && cell.ends_with('`'));
+        let listed = lists.flat_map(|list| list.split(", ")).map(|name| name.trim_matches('`'));
+        let mut listed: Vec<_> = listed.filter(|name| name.contains("SPC_")).collect();
+        let mut known: Vec<_> = names().collect();
+        listed.sort_unstable();
+        known.sort_unstable();
+        assert_eq!(listed, known);
+    }
+
+    #[test]
     fn an_algorithm_belongs_to_the_longest_collective_that_fits() {
         assert_eq!(
             meaning("OMPI_SPC_BASE_REDUCE_SCATTER_RING").unwrap(),

@@ -45,17 +45,14 @@ pub fn add_counters(block: &mut Block, clock: Clock) {
             mirrored.extend(own_counters::MIRRORED);
         }
     }
-    for name in &SETTINGS.tools.pvars {
-        if !mirrored.contains(&&**name) && !is_listed(block, name) {
-            mirrored.push(name);
-        }
-    }
+    // A built-in counter is there already, or has its reason below.
+    let is_new = |name: &&str| catalog::meaning(name).is_none() && !is_listed(block, name);
+    mirrored.extend(SETTINGS.tools.pvars.iter().map(String::as_str).filter(is_new));
     let refused = mirror::open(library, block, clock, &mirrored);
     Recording::switch(Recording::MIRRORING, refused.len() < mirrored.len());
     for (name, reason) in refused {
-        block.mark_unavailable(reason, [name.to_owned()]);
-        if SEGMENT.header.rank.get() == 0 && SETTINGS.tools.pvars.iter().any(|asked| asked == name)
-        {
+        block.mark_unavailable(&reason, [name.to_owned()]);
+        if SEGMENT.header.rank.get() == 0 {
             warn(format_args!("{name} is not mirrored: {reason}"));
         }
     }

@@ -5,6 +5,7 @@ use super::{Outcome, Real, Tools};
 use crate::mpi::abi::SUCCESS;
 use crate::mpi::library::ask;
 use crate::mpi::pvars::codes::Error;
+use crate::mpi::pvars::info;
 
 const NAME: &[u8] = b"spc";
 const DESCRIPTION: &[u8] = b"The counters of libspc.so";
@@ -100,8 +101,7 @@ unsafe fn put_list([_, len, list]: [usize; 3], members: impl Iterator<Item = i32
 }
 
 pub unsafe fn get_pvars(tools: &mut Tools, arguments: [usize; 3], real: Real<3>) -> Outcome {
-    let (for_library, mut most) = (tools.for_library(arguments), 0i32);
-    ask!(tools.library, T_pvar_get_num(&raw mut most));
+    let (for_library, most) = (tools.for_library(arguments), info::count(tools.library) as i32);
     let index = tools.index.update(tools.library);
     // SAFETY: these are the caller's arguments.
     unsafe {

@@ -5,14 +5,14 @@
 //! is known by then: Open MPI's own counters are off unless attached, and change when read.
 
 use std::collections::HashMap;
-use std::ffi::CStr;
 
 use super::out::{self, put, put_string};
 use super::{Outcome, Real, Tools};
 use crate::mpi::abi::SUCCESS;
-use crate::mpi::library::{Library, ask};
+use crate::mpi::library::Library;
 use crate::mpi::pvars::PREFIX;
 use crate::mpi::pvars::codes::{Class, Error, Type};
+use crate::mpi::pvars::info::{self, Info};
 use crate::mpi::pvars::variables::{self, Source, Variable};
 
 #[derive(Clone, Copy)]
@@ -36,10 +36,8 @@ impl Index {
     pub fn update(&mut self, library: &Library) -> &Self {
         let new = variables::since(self.variables_seen);
         self.variables_seen += new.len();
-        let mut count = 0i32;
-        ask!(library, T_pvar_get_num(&raw mut count));
         let mut doubles = Vec::new();
-        for index in self.of_library.len()..count.max(0) as usize {
+        for index in self.of_library.len()..info::count(library) {
             self.of_library.push(self.entries.len() as i32);
             let is_ours = |name: &[u8]| new.iter().any(|ours| ours.name.as_bytes() == name);
             match counter_name(library, index) {
@@ -79,13 +77,7 @@ impl Index {
 
 /// What follows our prefix in the name of one of the library's pvars.
 fn counter_name(library: &Library, index: usize) -> Option<Vec<u8>> {
-    let (mut name, mut room) = ([0u8; 256], [0usize; 11]);
-    let mut len = name.len() as i32;
-    let [a, b, c, d, e, f, g, h, i, ..] = room.each_mut().map(std::ptr::from_mut);
-    let text = (name.as_mut_ptr(), &raw mut len);
-    ask!(library, T_pvar_get_info(index, text.0, text.1, a, b, c, d, 0, e, f, g, h, i));
-    let name = CStr::from_bytes_until_nul(&name).ok()?.to_bytes();
-    name.strip_prefix(PREFIX.as_bytes()).map(<[u8]>::to_vec)
+    Some(Info::at(library, index)?.name.strip_prefix(PREFIX)?.into())
 }
 
 pub unsafe fn get_num(tools: &mut Tools, [count]: [usize; 1], _: Real<1>) -> Outcome {

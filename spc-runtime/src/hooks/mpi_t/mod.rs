@@ -1,7 +1,7 @@
 //! MPI's tool interface, with our counters among the library's pvars.
 //!
 //! Sessions are the library's, and so is every call about anything of its own, once the indices have
-//! been translated. While the program has not initialised the interface, calls pass straight through
+//! been translated. Until the program has initialised the interface, calls pass straight through
 //! and the library gives the error.
 
 mod categories;
@@ -9,7 +9,7 @@ mod index;
 mod out;
 mod sessions;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_int};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -21,7 +21,7 @@ use crate::mpi::library::Library;
 use crate::mpi::pvars::codes::{Codes, Error};
 use crate::sys::shielded;
 
-/// Our part of the interface, from its first initialisation to its last finalisation.
+/// Our part of the interface. The last finalisation empties it.
 struct Tools {
     library: &'static Library,
     codes: Codes,
@@ -29,8 +29,23 @@ struct Tools {
     index: index::Index,
     /// Our category's index, which is the number of the library's when it was first needed.
     category: Option<i32>,
-    sessions: BTreeSet<usize>,
+    /// For each, whether the library has ever had a handle in it.
+    sessions: BTreeMap<usize, bool>,
     handles: BTreeMap<usize, sessions::Handle>,
+}
+
+impl Tools {
+    fn new(library: &'static Library, codes: Codes) -> Self {
+        Self {
+            library,
+            codes,
+            initialisations: 0,
+            index: index::Index::default(),
+            category: None,
+            sessions: BTreeMap::new(),
+            handles: BTreeMap::new(),
+        }
+    }
 }
 
 fn tools() -> MutexGuard<'static, Option<Tools>> {
@@ -47,25 +62,18 @@ fn initialise(arguments: [usize; 2], real: Real<2>) -> c_int {
     let code = crate::record::io::muted(|| real(arguments));
     let library = Library::get().filter(|_| code == SUCCESS && SETTINGS.level != Level::Off);
     if let Some((library, codes)) = library.zip(library.and_then(Codes::of)) {
-        let new = || Tools {
-            library,
-            codes,
-            initialisations: 0,
-            index: index::Index::default(),
-            category: None,
-            sessions: BTreeSet::new(),
-            handles: BTreeMap::new(),
-        };
-        tools().get_or_insert_with(new).initialisations += 1;
+        tools().get_or_insert_with(|| Tools::new(library, codes)).initialisations += 1;
     }
     code
 }
 
 fn finalise(arguments: [usize; 0], real: Real<0>) -> c_int {
-    tools().take_if(|tools| {
-        tools.initialisations -= 1;
-        tools.initialisations == 0
-    });
+    if let Some(tools) = tools().as_mut() {
+        tools.initialisations = tools.initialisations.saturating_sub(1);
+        if tools.initialisations == 0 {
+            *tools = Tools::new(tools.library, tools.codes);
+        }
+    }
     crate::record::io::muted(|| real(arguments))
 }
 
@@ -75,6 +83,9 @@ fn with_tools<const N: usize>(
     move |arguments, real| {
         let mut tools = tools();
         let Some(tools) = tools.as_mut() else { return real(arguments) };
+        if tools.initialisations == 0 {
+            return tools.codes.error(Error::NotInitialised);
+        }
         // SAFETY: the handler is the one for these arguments, which are as the standard asks.
         let outcome = shielded(|| unsafe { handler(tools, arguments, real) });
         outcome.unwrap_or(Err(Error::Invalid)).unwrap_or_else(|error| tools.codes.error(error))

@@ -49,7 +49,7 @@ impl Tools {
     }
 
     fn check_session(&self, session: usize) -> Result<(), Error> {
-        self.sessions.contains(&session).then_some(()).ok_or(Error::Session)
+        self.sessions.contains_key(&session).then_some(()).ok_or(Error::Session)
     }
 
     /// One of our handles, brought up to the sample that comes with it.
@@ -79,6 +79,10 @@ impl Tools {
                 let (handle, sample) = self.current(session, id)?;
                 _ = operation(handle, &sample);
             }
+            // MPICH 5 crashes on this constant, so it gets it only when it has something to do.
+            if self.sessions.get(&session) == Some(&false) {
+                return Ok(SUCCESS);
+            }
         }
         Ok(real(arguments))
     }
@@ -88,7 +92,7 @@ pub unsafe fn create(tools: &mut Tools, [session]: [usize; 1], real: Real<1>) ->
     let code = real([session]);
     if code == SUCCESS {
         // SAFETY: the library has just written it.
-        tools.sessions.insert(unsafe { out::get(session) }?);
+        tools.sessions.insert(unsafe { out::get(session) }?, false);
     }
     Ok(code)
 }
@@ -106,7 +110,10 @@ pub unsafe fn allocate(tools: &mut Tools, arguments: [usize; 5], real: Real<5>) 
     let [session, index, object, id_place, count_place] = arguments;
     let variable = match tools.index.update(tools.library).entry(index)? {
         Entry::Ours(variable) => variable,
-        Entry::Library(index) => return Ok(real([session, index, object, id_place, count_place])),
+        Entry::Library(index) => {
+            tools.sessions.entry(session).and_modify(|has_own| *has_own = true);
+            return Ok(real([session, index, object, id_place, count_place]));
+        }
     };
     tools.check_session(session)?;
     let view = View::new(variable.kind, &tools.sample(variable));

@@ -48,6 +48,7 @@ pub enum Error {
     Session,
     Handle,
     NoWrite,
+    NotInitialised,
 }
 
 /// The types that the standard allows a pvar.
@@ -73,7 +74,7 @@ impl Type {
 pub struct Codes {
     first_class: i32,
     /// Indexed by [`Error`].
-    errors: [i32; 6],
+    errors: [i32; 7],
     /// Indexed by [`Type`].
     types: [usize; 7],
     pub no_object: i32,
@@ -89,7 +90,7 @@ impl Codes {
         Some(match library.abi?.family {
             Family::OpenMpi => Self {
                 first_class: 0,
-                errors: [72, 57, 73, 62, 59, 66],
+                errors: [72, 57, 73, 62, 59, 66, 55],
                 types: [
                     data(c"ompi_mpi_char")?,
                     data(c"ompi_mpi_int")?,
@@ -106,7 +107,7 @@ impl Codes {
             },
             Family::Mpich => Self {
                 first_class: 240,
-                errors: [74, 62, 73, 67, 64, 71],
+                errors: [74, 62, 73, 67, 64, 71, 60],
                 types: [0x101, 0x405, 0x406, 0x808, 0x819, 0x845, 0x80b]
                     .map(|low| 0x4c00_0000 | low),
                 no_object: 9700,
@@ -117,7 +118,7 @@ impl Codes {
             },
             Family::Standard => Self {
                 first_class: 1,
-                errors: [1006, 1007, 1011, 1009, 1010, 1016],
+                errors: [1006, 1007, 1011, 1009, 1010, 1016, 1003],
                 types: [0x243, 0x209, 0x20d, 0x20e, 0x20f, 0x202, 0x214],
                 no_object: 1,
                 communicator: 2,

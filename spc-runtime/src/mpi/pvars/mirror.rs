@@ -6,7 +6,7 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_int};
+use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -18,10 +18,10 @@ use spc_layout::snapshot::{Kind, Unit};
 
 use super::PREFIX;
 use super::codes::{Class, Codes, Type};
+use super::info::Info;
 use crate::mpi::abi::SUCCESS;
-use crate::mpi::args::Handle;
 use crate::mpi::library::{Library, ask};
-use crate::mpi::open_mpi::Series;
+use crate::mpi::open_mpi::{Series, own_counters};
 use crate::record::{SEGMENT, classic};
 use crate::sys::KeepErrno;
 
@@ -64,8 +64,9 @@ pub fn open<'a>(
     block: &mut Block,
     clock: Clock,
     names: &[&'a str],
-) -> Vec<(&'a str, &'static str)> {
-    let refuse_all = || names.iter().map(|&name| (name, "MPI_T could not be started")).collect();
+) -> Vec<(&'a str, String)> {
+    let refuse_all =
+        || names.iter().map(|&name| (name, "MPI_T could not be started".into())).collect();
     let Some(codes) = Codes::of(library).filter(|_| !names.is_empty()) else { return refuse_all() };
     let internal = |name| Series::of(library).and_then(|_| library.find(name));
     let direct =
@@ -167,27 +168,32 @@ impl Pvar {
         session: usize,
         name: &str,
         block: &mut Block,
-    ) -> Result<Self, &'static str> {
-        const MISSING: &str = "the MPI library has no such pvar in this run";
-        let is_built_in = name.starts_with("OMPI_SPC_");
+    ) -> Result<Self, String> {
+        let is_built_in = own_counters::MIRRORED.contains(&name);
         let pvar_name = if is_built_in { [PREFIX, name].concat() } else { name.to_owned() };
-        let (class, info) = Info::find(library, codes, &pvar_name).ok_or(MISSING)?;
-        let abi = library.abi.ok_or(MISSING)?;
+        let Some(((class, info), abi)) = Info::find(library, codes, &pvar_name).zip(library.abi)
+        else {
+            let nearest = Info::nearest(library, name);
+            let hint = nearest.map(|info| format!("; did you mean {}?", info.name));
+            return Err(format!("the MPI library has no such pvar{}", hint.unwrap_or_default()));
+        };
         let is_it = |&datatype: &Type| abi.same(codes.datatype(datatype), info.datatype);
         let datatype = Type::ALL.into_iter().find(is_it).filter(|&found| found != Type::Char);
         let datatype = datatype.ok_or("the pvar is not a number")?;
         if ![codes.no_object, codes.communicator].contains(&info.bind) {
-            return Err("the pvar belongs to an object other than a communicator");
+            return Err("the pvar belongs to an object other than a communicator".into());
         }
         if info.bind == codes.communicator && !library.has_world() {
-            return Err("the pvar needs MPI_COMM_WORLD, which this program does not initialise");
+            return Err(
+                "the pvar needs MPI_COMM_WORLD, which this program does not initialise".into()
+            );
         }
         let (world, mut handle, mut count) = (abi.comm_world.0, 0usize, 0i32);
         let out = (&raw mut handle, &raw mut count);
         if !ask!(library, T_pvar_handle_alloc(session, info.index, &raw const world, out.0, out.1))
             || !info.continuous && !ask!(library, T_pvar_start(session, handle))
         {
-            return Err("the MPI library could not start the pvar");
+            return Err("the MPI library could not start the pvar".into());
         }
 
         let hz = SEGMENT.header.hz.get() as f64;
@@ -214,7 +220,7 @@ impl Pvar {
             Kind::Watermark => total.max(value),
             _ => total.wrapping_add(value),
         };
-        let scaled = |value: f64| (value * self.scale) as i64;
+        let scaled = |value: f64| (value * self.scale).ceil() as i64;
         // The half of the buffer that narrow values leave alone stays zero.
         let narrow = bytemuck::cast_slice::<u64, u32>(&self.buffer).iter();
         let wide = self.buffer.iter();
@@ -228,36 +234,5 @@ impl Pvar {
         let word = classic(self.position);
         // Open MPI lowers its watermarks when they are read.
         word.set(if self.kind == Kind::Watermark { value.max(word.get()) } else { value });
-    }
-}
-
-/// What the library says of one of its pvars.
-struct Info {
-    index: i32,
-    datatype: Handle,
-    bind: i32,
-    continuous: bool,
-}
-
-impl Info {
-    /// Lookup needs the class, so each is tried.
-    fn find(library: &Library, codes: &Codes, name: &str) -> Option<(Class, Self)> {
-        let (name, mut index) = (CString::new(name).ok()?, 0i32);
-        let class = Class::ALL.into_iter().find(|&class| {
-            ask!(library, T_pvar_get_index(name.as_ptr(), codes.class(class), &raw mut index))
-        })?;
-        let (mut datatype, mut enumeration) = (0usize, 0usize);
-        let mut numbers = [0i32; 8];
-        let [name_len, verbosity, class_code, description_len, bind, read_only, continuous, atomic] =
-            numbers.each_mut().map(std::ptr::from_mut);
-        let (types, none) = ((&raw mut datatype, &raw mut enumeration), 0);
-        #[rustfmt::skip]
-        let known = ask!(library, T_pvar_get_info(
-            index, none, name_len, verbosity, class_code, types.0, types.1, none, description_len,
-            bind, read_only, continuous, atomic
-        ));
-        let [.., bind, _, continuous, _] = numbers;
-        let datatype = Handle(datatype);
-        known.then_some((class, Self { index, datatype, bind, continuous: continuous != 0 }))
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod codes;
 pub mod handle;
+pub mod info;
 pub mod mirror;
 pub mod variables;
 
