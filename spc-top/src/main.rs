@@ -1,6 +1,7 @@
 //! `top` for MPI jobs: everything that reads what `libspc.so` publishes.
 
 mod commands;
+mod doctor;
 mod export;
 mod launch;
 mod model;

@@ -4,9 +4,12 @@ mod agent;
 mod clean;
 mod dashboard;
 mod diff;
+mod doctor;
 mod get;
 mod lib;
 mod ls;
+mod manuals;
+mod probe;
 mod record;
 mod report;
 mod run;
@@ -44,6 +47,12 @@ enum Command {
     Record(record::Args),
     /// Remove the files of ranks that are gone
     Clean(clean::Args),
+    /// Check this machine's set-up, and say how to mend it
+    Doctor(doctor::Args),
+    #[command(hide = true)]
+    Probe(probe::Args),
+    #[command(hide = true)]
+    Manuals(manuals::Args),
     #[command(hide = true)]
     Agent(agent::Args),
     /// Report on a job, also while it runs
@@ -68,6 +77,9 @@ impl Cli {
             Some(Command::Get(args)) => get::run(args),
             Some(Command::Record(args)) => record::run(args),
             Some(Command::Clean(args)) => clean::run(args),
+            Some(Command::Doctor(args)) => doctor::run(args),
+            Some(Command::Probe(args)) => probe::run(args),
+            Some(Command::Manuals(args)) => manuals::run(args),
             Some(Command::Agent(args)) => agent::run(args),
             Some(Command::Report(args)) => report::run(args),
             Some(Command::Why(args)) => why::run(args),

@@ -111,7 +111,7 @@ fn bypass(path: &Path) -> Option<String> {
 }
 
 /// The regular file that a word names, here or in `PATH`.
-fn find(word: &OsStr) -> Option<PathBuf> {
+pub fn find(word: &OsStr) -> Option<PathBuf> {
     let search = setting("PATH").unwrap_or_default();
     let candidates = std::env::split_paths(&search).map(|directory| directory.join(word));
     [PathBuf::from(word)].into_iter().chain(candidates).find(|path| path.is_file())
