@@ -1,13 +1,14 @@
 /* Measures what a preloaded library adds to the life of a short process.
  *
- * Runs with and without it alternate, and the medians are compared. Prints: "startup", ns per
- * process without it, ns added.
+ * Runs with and without it alternate, and the medians of their CPU times are compared, which other
+ * load hardly changes. Prints: "startup", ns per process without it, ns added.
  *
  * Usage: startup LIBRARY COMMAND...
  */
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "timing.h"
@@ -20,13 +21,15 @@ static double run_ns(char **command) {
     posix_spawn_file_actions_t quiet;
     posix_spawn_file_actions_init(&quiet);
     posix_spawn_file_actions_addopen(&quiet, 1, "/dev/null", O_WRONLY, 0);
-    double start = now_ns();
-    if (posix_spawnp(&child, *command, &quiet, NULL, command, environ) || wait(&status) < 0 || status) {
+    struct rusage usage;
+    if (posix_spawnp(&child, *command, &quiet, NULL, command, environ) ||
+        wait4(child, &status, 0, &usage) < 0 || status) {
         fprintf(stderr, "%s failed\n", *command);
         exit(1);
     }
     posix_spawn_file_actions_destroy(&quiet);
-    return now_ns() - start;
+    struct timeval user = usage.ru_utime, system = usage.ru_stime;
+    return (user.tv_sec + system.tv_sec) * 1e9 + (user.tv_usec + system.tv_usec) * 1e3;
 }
 
 int main(int argc, char **argv) {

@@ -20,6 +20,21 @@ std::arch::global_asm!(
     bytes = const THREAD_STORAGE_BYTES,
 );
 
+/// Defines a function that jumps to another, under a name that only this library can link to.
+macro_rules! hidden_alias {
+    ($name:expr, $target:path) => {
+        std::arch::global_asm!(
+            ".pushsection .text",
+            concat!(".globl ", $name, "; .hidden ", $name, "; .type ", $name, ", %function"),
+            ".balign 4",
+            concat!($name, ": ", $crate::sys::arch::jump!(), " {target}"),
+            ".popsection",
+            target = sym $target,
+        );
+    };
+}
+pub(crate) use hidden_alias;
+
 #[cfg(target_arch = "x86_64")]
 mod this {
     /// DWARF's number for the frame pointer.
@@ -73,6 +88,13 @@ mod this {
             std::arch::asm!("add qword ptr [{}], {}", in(reg) word, in(reg) amount, options(nostack));
         }
     }
+
+    macro_rules! jump {
+        () => {
+            "jmp"
+        };
+    }
+    pub(crate) use jump;
 
     /// Calls a hook and jumps to the address that it returns, with the arguments as they came.
     macro_rules! call_then_jump {
@@ -171,6 +193,13 @@ mod this {
         word.fetch_add(amount, std::sync::atomic::Ordering::Relaxed);
     }
 
+    macro_rules! jump {
+        () => {
+            "b"
+        };
+    }
+    pub(crate) use jump;
+
     macro_rules! call_then_jump {
         ($hook:path) => {
             std::arch::naked_asm!(
@@ -217,4 +246,4 @@ mod this {
 }
 
 pub use this::{CALL_PUSHES_BYTES, FRAME_REGISTER, add_in_one_step, thread_storage};
-pub(crate) use this::{call_then_jump, call_with_list, enter_through};
+pub(crate) use this::{call_then_jump, call_with_list, enter_through, jump};

@@ -107,6 +107,12 @@ impl Scope {
     /// The global scope after this library.
     pub const NEXT: Self = Self(usize::MAX);
 
+    /// Loads a library for good.
+    pub fn load(name: &CStr) -> Option<Self> {
+        // SAFETY: the name is a C string.
+        forget_error(unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) }).map(Self)
+    }
+
     // Not a tail call: for `NEXT`, the loader looks at the return address.
     pub fn find(self, symbol: &CStr) -> Option<usize> {
         // SAFETY: the handle is a pseudo-handle, or one that is never closed.

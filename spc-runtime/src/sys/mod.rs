@@ -16,6 +16,7 @@ pub mod perf;
 pub mod redirect;
 pub mod signals;
 pub mod stack;
+mod unwinder;
 
 use std::fmt::Display;
 
