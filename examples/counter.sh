@@ -16,7 +16,7 @@ name=$2
 # The descriptor has one element a line, and a counter's offset follows its name.
 data=$(sed -n 's|.*<filename>\(.*\)</filename>.*|\1|p' "$descriptor")
 offset=$(grep -A1 -F "<name>$name</name>" "$descriptor" |
-    sed -n 's|.*<value_offset>\(.*\)</value_offset>.*|\1|p')
+    sed -n 's|.*<value_offset[^>]*>\(.*\)</value_offset>.*|\1|p')
 if [ -z "$offset" ]; then
     echo "$descriptor has no counter $name" >&2
     exit 1

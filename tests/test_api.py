@@ -6,6 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
+import jsonschema
 import pytest
 
 from harness import ROOT, TARGET, compile_program, execute
@@ -59,6 +60,8 @@ def test_the_example_runs_alike_with_and_without_the_library(spc, language):
     assert section_calls(rank) == {"step": 10, "sweep": 55}
     sweep = rank["sections"]["sweep"]
     assert (sweep["flops"], sweep["bytes"], "mpi_seconds" in sweep) == (110000, 880000, False)
+    assert sweep["flops_per_byte"] == 0.125
+    assert sweep["flops_per_second"] == pytest.approx(110000 / sweep["seconds"])
 
 
 def test_totals_from_eight_threads_are_exact(spc):
@@ -81,7 +84,8 @@ def test_each_openmp_thread_has_a_row(spc):
     seen = execute([sys.executable, ROOT / "examples" / "read_rank.py", descriptor]).stdout
     rows = json.loads(seen)["tables"]["sections"]
     assert [(row["name"], row["calls"]) for row in rows] == [("team", 1)] * 4
-    assert len({row["thread"] for row in rows}) == 4
+    threads = spc.ranks()[0]["sections"]["team"]["threads"]
+    assert len({row["thread"] for row in rows} & {thread["id"] for thread in threads}) == 4
 
 
 def test_threads_beyond_the_table_are_summed(spc):
@@ -102,7 +106,15 @@ def test_nested_and_recursive_sections_split_the_time(spc):
 
 def test_each_misuse_warns_once_and_changes_nothing(spc):
     warnings = spc.preload(plain("misuse"), env={"SPC_OUTPUT": "out"}).stderr.splitlines()
-    expected = ['"never"', "not open", '"b" is open', "NaN", "its name", "adding -1", "another kind"]
+    expected = [
+        '"never"',
+        "not open",
+        '"b" is open',
+        "NaN",
+        "its name",
+        "adding -1",
+        "another kind",
+    ]
     assert [part in line for part, line in zip(expected, warnings)] == [True] * len(warnings)
     assert len(warnings) == len(expected)
     (rank,) = spc.ranks("out")
@@ -128,6 +140,7 @@ def test_counters_and_open_sections_are_live_and_survive_a_kill(spc):
     job.wait_for_output("go")
     (rank,) = spc.wait_for_ranks(job, 1, lambda rank: rank["sections"]["inner"]["seconds"] > 0.05)
     assert [thread["section"] for thread in rank["threads"]] == ["inner"]
+    jsonschema.validate(spc.report(), json.loads((ROOT / "schemas/report.schema.json").read_text()))
     assert rank["sections"]["outer"]["seconds"] >= rank["sections"]["inner"]["seconds"]
     (descriptor,) = spc.dir.glob("*.live.0.xml")
     assert execute([ROOT / "examples" / "counter.sh", descriptor, "first"]).stdout == "1\n"
@@ -189,8 +202,9 @@ def test_run_publishes_its_command_but_not_the_children(spc):
     assert (spc.files(), "no MPI call was intercepted" in run.stderr) == ([], True)
 
 
-def test_a_command_that_execs_is_reported_as_what_it_became(spc):
-    (rank,) = spc.run(["env", "A=b", *plain("nested")]).ranks
+@pytest.mark.parametrize("wrapper", [["env", "A=b"], ["timeout", "100"]])
+def test_a_program_is_reported_without_its_wrapper(spc, wrapper):
+    (rank,) = spc.run([*wrapper, *plain("nested")]).ranks
     assert (os.path.basename(rank["command"]), spc.files()) == ("api", [])
 
 

@@ -51,6 +51,20 @@ def test_a_rank_sees_no_difference(mpi, spc, case):
     assert len(spc.ranks()) == 2
 
 
+@pytest.mark.needs("debian")
+def test_an_exception_passes_through_a_wrapper(mpi, spc):
+    run = spc.run(mpi.command("throws.cpp", ranks=1))
+    assert (run.stdout, calls(run.ranks[0])["MPI_Barrier"]) == ("caught\n", 1)
+
+
+def test_a_process_loads_no_other_library_for_us(spc):
+    def libraries(done):
+        return {line.split()[-1] for line in done.stdout.splitlines() if ".so" in line}
+
+    command = ["cat", "/proc/self/maps"]
+    assert libraries(spc.preload(command)) - libraries(execute(command)) == {str(spc.library)}
+
+
 def test_functions_that_the_mpi_lacks_stay_absent(mpi, spc):
     command = mpi.command("optional_names.c", ranks=1)
     assert spc.preload(command).stdout == execute(command).stdout

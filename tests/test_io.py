@@ -53,6 +53,12 @@ def test_a_ranks_io_is_live_and_without_mpis_own(mpi, spc):
     assert [counted(rank)["write"] for rank in spc.ranks()] == [(2, 11)] * 2
 
 
+def test_what_fortran_flushes_at_exit_is_counted(spc):
+    Path("a.f90").write_text("open(10, file='text')\nwrite(10, '(a)') 'hello'\nend\n")
+    execute(["gfortran", "a.f90"])
+    assert counted(spc.run(["./a.out"]).ranks[0])["write"] == (1, 6)
+
+
 def test_a_build_is_unchanged_and_leaves_no_files(spc):
     Path("a.c").write_text('#include <stdio.h>\nint main() { printf("%d\\n", 42); }\n')
     Path("Makefile").write_text("all:\n\tgcc a.c -o a\n\t./a | cat\n\tbash -c 'ls absent'\n")

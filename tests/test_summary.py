@@ -52,11 +52,13 @@ def test_the_line_has_selfies_fields(spc):
 def test_a_ranks_line_has_its_mpi_calls(mpi, spc):
     Path("go").touch()
     program = mpi.compile("io.c", "-DWITH_MPI")
-    spc.preload(mpi.command(program, "rank"), env={"SPC_SUMMARY": "log"})
+    spc.preload(mpi.command(program, "rank"), env={"SPC_SUMMARY": "log", "SPC_OUTPUT": "out"})
     ranks = [line for line in lines("log") if line["command"] == str(program)]
     assert sorted(line["mpi_rank"] for line in ranks) == [0, 1]
     for line in ranks:
-        assert (line["mpi_count"], line["mpiio_count"], line["posixio_count"]) == (1, 3, 3)
+        assert (line["mpi_count"], line["mpiio_count"]) == (1, 3)
+        io = spc.ranks("out")[line["mpi_rank"]]["io"]
+        assert line["posixio_count"] == sum(row["calls"] for row in io.values())
         assert line["mpi_time"] > 0 and line["mpiio_time"] > 0 and line["mpi_version"] >= 3
         assert "mpi" in line["mpi_libversion"]
 
@@ -122,7 +124,9 @@ def test_selfies_file_asks_for_syslog_and_filters(spc, syslog):
 @pytest.mark.one_mpi
 def test_the_file_sets_what_variables_do_not(mpi, spc):
     Path("live").mkdir()
-    text = "\ufeffLevel: Counts\r\ntag: file\r\n\r\np2p_edges: [64, 4k]\r\nkeep: yes\r\ndir: live\r\n"
+    text = (
+        "\ufeffLevel: Counts\r\ntag: file\r\n\r\np2p_edges: [64, 4k]\r\nkeep: yes\r\ndir: live\r\n"
+    )
     Path("spc.yaml").write_bytes(text.encode())
     env = {"SPC_CONFIG": "spc.yaml", "SPC_DIR": None}
     assert spc.preload(mpi.command("ring.c"), env={**env, "SPC_TAG": "variable"}).stderr == ""

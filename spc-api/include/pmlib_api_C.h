@@ -43,7 +43,7 @@ struct spc_pm_ {
     void (*print)(const struct spc_pm_print_ *);
 };
 
-static inline const struct spc_pm_ *spc_pm_table_(void) {
+SPC_INLINE_ const struct spc_pm_ *spc_pm_table_(void) {
     static const void *cache;
     return (const struct spc_pm_ *)spc_table_(&cache, "spc_pmlib_v1");
 }
@@ -54,7 +54,7 @@ static inline const struct spc_pm_ *spc_pm_table_(void) {
         if (pm_) pm_->call;                           \
     } while (0)
 
-static inline void spc_pm_report_(FILE *stream, const char *path, enum spc_pm_part_ part, int number,
+SPC_INLINE_ void spc_pm_report_(FILE *stream, const char *path, enum spc_pm_part_ part, int number,
                                   int legend, int sort, const char *comment, const int *members, int count) {
     struct spc_pm_print_ print = {part,    number, legend, sort, members, count, 0, comment, spc_length_(comment),
                                   stream,  path,   spc_length_(path)};
@@ -63,76 +63,76 @@ static inline void spc_pm_report_(FILE *stream, const char *path, enum spc_pm_pa
         fputs("spc: there is no PMlib report without libspc.so; start this with spc-top run\n", stderr);
 }
 
-static inline void C_pm_initialize(int sections) {
+SPC_INLINE_ void C_pm_initialize(int sections) {
     (void)sections;
     SPC_PM_CALL_(initialize());
 }
 
 /* Type 0 declares bytes and type 1 flops. */
-static inline void C_pm_setproperties(const char *label, int type, int exclusive) {
+SPC_INLINE_ void C_pm_setproperties(const char *label, int type, int exclusive) {
     SPC_PM_CALL_(set_properties(label, spc_length_(label), type, exclusive));
 }
 
-static inline void C_pm_start(const char *label) { SPC_PM_CALL_(start(label, spc_length_(label))); }
+SPC_INLINE_ void C_pm_start(const char *label) { SPC_PM_CALL_(start(label, spc_length_(label))); }
 
-static inline void C_pm_stop_usermode(const char *label, double amount, unsigned iterations) {
+SPC_INLINE_ void C_pm_stop_usermode(const char *label, double amount, unsigned iterations) {
     SPC_PM_CALL_(stop(label, spc_length_(label), amount * iterations));
 }
 
-static inline void C_pm_stop(const char *label) { C_pm_stop_usermode(label, 0, 1); }
-static inline void C_pm_reset(const char *label) { SPC_PM_CALL_(reset(label, spc_length_(label))); }
-static inline void C_pm_resetall(void) { C_pm_reset(""); }
+SPC_INLINE_ void C_pm_stop(const char *label) { C_pm_stop_usermode(label, 0, 1); }
+SPC_INLINE_ void C_pm_reset(const char *label) { SPC_PM_CALL_(reset(label, spc_length_(label))); }
+SPC_INLINE_ void C_pm_resetall(void) { C_pm_reset(""); }
 
 /* Reports are collective over MPI_COMM_WORLD. They are appended to the file; "" is stdout. */
-static inline void C_pm_report(const char *file) {
+SPC_INLINE_ void C_pm_report(const char *file) {
     spc_pm_report_(NULL, file, SPC_PM_CHOSEN_, 0, 0, 0, NULL, NULL, 0);
 }
 
-static inline void C_pm_select_report(const char *file) { C_pm_report(file); }
+SPC_INLINE_ void C_pm_select_report(const char *file) { C_pm_report(file); }
 
-static inline void C_pm_print(const char *file, const char *host, const char *comment, int sort) {
+SPC_INLINE_ void C_pm_print(const char *file, const char *host, const char *comment, int sort) {
     (void)host;
     spc_pm_report_(NULL, file, SPC_PM_BASIC_, 0, 0, sort, comment, NULL, 0);
 }
 
-static inline void C_pm_printprogress(const char *file, const char *comment, int sort) {
+SPC_INLINE_ void C_pm_printprogress(const char *file, const char *comment, int sort) {
     C_pm_print(file, "", comment, sort);
 }
 
-static inline void C_pm_printdetail(const char *file, int legend, int sort) {
+SPC_INLINE_ void C_pm_printdetail(const char *file, int legend, int sort) {
     spc_pm_report_(NULL, file, SPC_PM_RANKS_, 0, legend, sort, NULL, NULL, 0);
 }
 
-static inline void C_pm_printthreads(const char *file, int rank, int sort) {
+SPC_INLINE_ void C_pm_printthreads(const char *file, int rank, int sort) {
     spc_pm_report_(NULL, file, SPC_PM_THREADS_, rank, 0, sort, NULL, NULL, 0);
 }
 
-static inline void C_pm_printlegend(const char *file) {
+SPC_INLINE_ void C_pm_printlegend(const char *file) {
     spc_pm_report_(NULL, file, SPC_PM_LEGEND_, 0, 0, 0, NULL, NULL, 0);
 }
 
 #ifdef MPI_VERSION
-static inline int spc_pm_size_(MPI_Group group) {
+SPC_INLINE_ int spc_pm_size_(MPI_Group group) {
     int size = 0;
     MPI_Group_size(group, &size);
     return size;
 }
 
-static inline void C_pm_printgroup(const char *file, MPI_Group group, MPI_Comm comm, const int *ranks,
+SPC_INLINE_ void C_pm_printgroup(const char *file, MPI_Group group, MPI_Comm comm, const int *ranks,
                                    int number, int legend, int sort) {
     (void)comm;
     spc_pm_report_(NULL, file, SPC_PM_GROUP_, number, legend, sort, NULL, ranks, spc_pm_size_(group));
 }
 
-static inline void C_pm_printcomm(const char *file, MPI_Comm comm, int colour, int key, int legend, int sort) {
+SPC_INLINE_ void C_pm_printcomm(const char *file, MPI_Comm comm, int colour, int key, int legend, int sort) {
     (void)comm, (void)key;
     spc_pm_report_(NULL, file, SPC_PM_COLOURS_, colour, legend, sort, NULL, NULL, 0);
 }
 #endif
 
 /* Each report gathers for itself, and a trace is written as the job runs. */
-static inline void C_pm_gather(void) {}
-static inline void C_pm_posttrace(void) {}
+SPC_INLINE_ void C_pm_gather(void) {}
+SPC_INLINE_ void C_pm_posttrace(void) {}
 
 #ifdef __cplusplus
 }

@@ -39,8 +39,7 @@ pub struct Library {
     section: unsafe extern "C" fn(*const u8, usize) -> Option<Handle>,
     pub start: extern "C" fn(Handle),
     pub stop: extern "C" fn(Handle),
-    begin: unsafe extern "C" fn(*const u8, usize),
-    end: unsafe extern "C" fn(*const u8, usize),
+    _by_name: [usize; 2],
     pub declare: extern "C" fn(f64, f64),
 }
 

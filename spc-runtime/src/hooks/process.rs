@@ -30,8 +30,20 @@ extern "C" fn at_load() {
     });
 }
 
+/// Other libraries' destructors are yet to run, and Fortran's flushes the program's files. A handler
+/// that is added now runs after them all.
 extern "C" fn at_exit() {
-    ours(process::at_exit);
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(), argument: usize) -> c_int;
+    }
+    extern "C" fn at_last() {
+        ours(process::at_exit);
+    }
+    // Where it comes after the C library, this one may have been opened and is now being closed.
+    // SAFETY: otherwise the handler's code stays mapped. It may ignore its arguments.
+    if next::find(c"on_exit").is_none() || unsafe { on_exit(at_last, 0) } != 0 {
+        at_last();
+    }
 }
 
 extern "C" fn in_forked_child() {

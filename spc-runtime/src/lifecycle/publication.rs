@@ -44,7 +44,7 @@ pub struct Publication {
 static PUBLICATION: Mutex<Option<Publication>> = Mutex::new(None);
 /// Set before the lock is first taken, so that a forked child knows to keep away from it.
 static BEGUN: AtomicBool = AtomicBool::new(false);
-/// Our exit handler has run. Another library's may still finalise MPI after it.
+/// Our exit handler has run. Another's may still finalise MPI after it.
 static EXITING: AtomicBool = AtomicBool::new(false);
 
 fn lock() -> MutexGuard<'static, Option<Publication>> {

@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use spc_layout::directory::{self, names};
-use spc_layout::snapshot::{ProcessKind, Snapshot};
 
 use super::values;
 use crate::launch::held::HeldOutput;
@@ -164,10 +163,7 @@ fn conclude(args: &Args, outcome: Outcome, status: ExitStatus, results: &Results
         let reason = inspect::why_nothing(&args.command, status.success());
         return output::note(format_args!("nothing was intercepted: {reason}"));
     }
-    let has_only_io = |job: &Snapshot| {
-        job.identity().kind == ProcessKind::Plain && job.ranks()[0].sections.is_empty()
-    };
-    if outcome.jobs.iter().all(has_only_io) && !args.quiet {
+    if outcome.jobs.iter().all(|job| source::is_bare(&job.ranks()[0])) && !args.quiet {
         let reason = inspect::why_nothing(&args.command, status.success());
         output::note(format_args!("no MPI call was intercepted: {reason}"));
     }

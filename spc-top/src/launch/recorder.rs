@@ -125,7 +125,9 @@ impl<'a> Recorder<'a> {
             Some(writer) => writer,
             None => Writer::open(&self.results.recording())?,
         };
-        writer.append(unix_ns(), ranks)?;
+        // The script around a job is not worth keeping.
+        let kept: Vec<_> = ranks.iter().filter(|rank| !source::is_bare(rank)).cloned().collect();
+        writer.append(unix_ns(), if kept.is_empty() { ranks } else { &kept })?;
         self.frames_since_thinning += 1;
         if writer.size_bytes() > self.limit_bytes && self.frames_since_thinning >= MIN_FRAMES {
             writer.thin()?;

@@ -10,7 +10,7 @@ mod select;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
-use spc_layout::snapshot::{ProcessKind, Snapshot};
+use spc_layout::snapshot::{ProcessKind, Rank, Snapshot};
 
 pub use args::SourceArgs;
 pub use history::History;
@@ -182,11 +182,22 @@ impl Source {
     }
 }
 
-/// Beside an MPI job, the processes without MPI are its scripts and launchers.
+/// Whether a process has used neither MPI nor the API, and so shows only its I/O.
+pub fn is_bare(rank: &Rank) -> bool {
+    let is_built_in = |name: &str| name.starts_with("SPC_") || name.starts_with("OMPI_SPC_");
+    rank.identity.kind == ProcessKind::Plain
+        && rank.sections.is_empty()
+        && rank.counters.catalog.specs.iter().all(|spec| is_built_in(&spec.name))
+}
+
+/// Beside an MPI job, the processes without MPI are its scripts and launchers. So are the bare
+/// ones beside a program that uses the API.
 pub fn without_helpers(mut jobs: Vec<Snapshot>) -> Vec<Snapshot> {
     let is_mpi = |job: &Snapshot| job.identity().kind != ProcessKind::Plain;
     if jobs.iter().any(is_mpi) {
         jobs.retain(is_mpi);
+    } else if !jobs.iter().all(|job| is_bare(&job.ranks()[0])) {
+        jobs.retain(|job| !is_bare(&job.ranks()[0]));
     }
     jobs
 }

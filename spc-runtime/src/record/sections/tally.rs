@@ -4,7 +4,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use spc_layout::records::{MAX_EVENTS, SectionRow};
+use spc_layout::records::SectionRow;
 use spc_layout::word::Word;
 
 use super::Section;
@@ -57,9 +57,8 @@ impl Tally {
 
     pub fn add_events(&self, at_stop: &Readings) {
         let Some(row) = SEGMENT.events().rows.get(self.index) else { return };
-        for event in 0..MAX_EVENTS {
-            let ends = at_stop[event].zip(self.events_at_start[event]);
-            if let Some(count) = ends.and_then(|(stop, start)| stop.since(start)) {
+        for (event, (stop, start)) in at_stop.iter().zip(self.events_at_start).enumerate() {
+            if let Some(count) = stop.zip(start).and_then(|(stop, start)| stop.since(start)) {
                 row.counts[event].atomic().fetch_add(count, Relaxed);
                 row.counted.atomic().fetch_or(1 << event, Relaxed);
             }

@@ -162,7 +162,10 @@ fn section(out: &mut Object, row: &Section) {
         .seconds("self_seconds", row.self_ns)
         .seconds("mpi_seconds", row.mpi_ns)
         .known("flops", declared(row.flops))
-        .known("bytes", declared(row.bytes));
+        .known("bytes", declared(row.bytes))
+        .known("flops_per_second", declared(row.flops * 1e9 / row.ns as f64))
+        .known("bytes_per_second", declared(row.bytes * 1e9 / row.ns as f64))
+        .known("flops_per_byte", declared(row.flops / row.bytes));
     if !row.events.is_empty() {
         out.object("events", |out| {
             for (name, count) in &row.events {

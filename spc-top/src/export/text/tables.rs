@@ -99,7 +99,9 @@ pub fn sections(job: &Snapshot, most_rows: usize) -> Table {
         let [_, own, _] = times(Some(row.self_ns));
         let in_mpi = row.sum.mpi_ns.map(|ns| duration(ns / job.ranks().len() as u64));
         let rate = |amount: f64| Some(amount / seconds(row.sum.ns)).filter(|rate| rate.is_normal());
-        let flops = rate(row.sum.flops).map(|rate| format!("{} flop/s", count(rate)));
+        let intensity = Some(row.sum.flops / row.sum.bytes).filter(|ratio| ratio.is_normal());
+        let intensity = intensity.map_or(String::new(), |ratio| format!(", {ratio:.2}/B"));
+        let flops = rate(row.sum.flops).map(|rate| format!("{} flop/s{intensity}", count(rate)));
         let rate = flops.or_else(|| rate(row.sum.bytes).map(|rate| format!("{}/s", bytes(rate))));
         let calls = count(row.sum.calls as f64);
         table.row([row.sum.name.to_string(), mean, max, own, known(in_mpi), calls, known(rate)]);
