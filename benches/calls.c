@@ -4,11 +4,13 @@
  * load on the machine cancels out. The unhooked functions come from the MPI library's own handle,
  * since a tool may hook PMPI_* too. Prints: pattern, ns per unhooked call, ns added.
  *
- * Usage: calls [multiple] PATTERN...
+ * Usage: calls [multiple [shared]] PATTERN...
+ * `multiple` asks for MPI_THREAD_MULTIPLE, and with `shared` a second thread has made a call.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +18,8 @@
 #include "timing.h"
 
 #define FUNCTIONS(X) \
-    X(Send) X(Isend) X(Irecv) X(Wait) X(Waitall) X(Test) X(Iprobe) X(Allreduce) X(Barrier) X(Bcast)
+    X(Send) X(Isend) X(Irecv) X(Wait) X(Waitall) X(Test) X(Iprobe) X(Allreduce) X(Barrier) X(Bcast) \
+    X(Scan)
 #define FIELD(name) __typeof__(MPI_##name) *name;
 struct mpi { FUNCTIONS(FIELD) };
 static struct mpi hooked, unhooked;
@@ -95,6 +98,12 @@ static int collectives(const struct mpi *m) {
     return 3000;
 }
 
+/* A function without a fast path of its own. */
+static int uncommon(const struct mpi *m) {
+    for (int i = 0; i < 3000; i++) m->Scan(&out, in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
+    return 3000;
+}
+
 #define X5(code) code code code code code
 static int sites(const struct mpi *m) {
     for (int i = 0; i < 6; i++) {
@@ -114,7 +123,8 @@ static const struct pattern {
     int (*run)(const struct mpi *);
 } patterns[] = {
     PATTERN(clocks), PATTERN(null_send), PATTERN(self_exchange), PATTERN(polling), PATTERN(windows),
-    PATTERN(collectives), PATTERN(communicators), PATTERN(datatypes), PATTERN(sites), PATTERN(in_flight),
+    PATTERN(collectives), PATTERN(uncommon),
+    PATTERN(communicators), PATTERN(datatypes), PATTERN(sites), PATTERN(in_flight),
 };
 
 static int all_before(double end) {
@@ -136,6 +146,11 @@ static void measure(const struct pattern *pattern) {
         added[blocks] = (now_ns() - middle) / calls - plain[blocks];
     }
     if (rank == 0) printf("%s %.2f %.2f\n", pattern->name, median(plain, blocks), median(added, blocks));
+}
+
+static void *call_once(void *unused) {
+    MPI_Send(&out, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+    return unused;
 }
 
 static void prepare(const char *name) {
@@ -168,6 +183,12 @@ int main(int argc, char **argv) {
 #define LOOK_UP(name) hooked.name = MPI_##name; unhooked.name = dlsym(own, "PMPI_" #name);
     FUNCTIONS(LOOK_UP)
 
+    pthread_t thread;
+    if (argc > 2 && !strcmp(argv[2], "shared")) {
+        call_once(NULL);
+        pthread_create(&thread, NULL, call_once, NULL);
+        pthread_join(thread, NULL);
+    }
     for (int arg = 1; arg < argc; arg++) {
         for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
             if (strcmp(argv[arg], patterns[i].name)) continue;

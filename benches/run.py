@@ -34,6 +34,7 @@ PATTERNS = {
     "polling": "Test and Iprobe that find nothing",
     "windows": "64 Irecv, 64 Isend, Waitall",
     "collectives": "Small collectives",
+    "uncommon": "MPI_Scan, which has no fast path",
     "communicators": "Exchange on 1,000 communicators",
     "datatypes": "Exchange of 1,000 datatypes",
     "sites": "Null sends from 500 call sites",
@@ -87,6 +88,7 @@ def calls(mpi: str, peers: list[Tool]) -> None:
     floor = measure(PATTERNS)
     measure({"windows": "The same windows between two ranks"}, ranks=2)
     measure({"self_exchange": "Exchange under MPI_THREAD_MULTIPLE"}, "multiple")
+    measure({"self_exchange": "The same once two threads have called"}, "multiple", "shared")
     row("F: two clock reads", mpi, f"{floor:.1f} ns", {})
 
 

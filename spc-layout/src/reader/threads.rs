@@ -133,7 +133,10 @@ impl ThreadReading {
             let waits =
                 listed.iter().map(|wait| decode_wait(wait, texts)).collect::<Result<_, _>>()?;
             let truncated = row.waits_len > listed.len() as u64;
-            thread.call = Some(Call { function, site, elapsed_ns, waits, truncated, polling });
+            let sends = listed.iter().any(|wait| wait.kind() == WaitKind::BlockingSend);
+            let sending_bytes = Some(row.sending_bytes).filter(|&bytes| sends && bytes != u64::MAX);
+            thread.call =
+                Some(Call { function, site, elapsed_ns, waits, truncated, polling, sending_bytes });
         } else {
             thread.last_call = Some(LastCall { function, site, ago_ns: idle_ns });
         }
@@ -150,7 +153,7 @@ fn decode_wait(row: &WaitRow<u64>, texts: &mut Texts) -> Result<Wait, Cause> {
     };
     let tag = row.tag as i32;
     Ok(match row.kind() {
-        WaitKind::Send => Wait::Send { to: partner, tag, communicator },
+        WaitKind::Send | WaitKind::BlockingSend => Wait::Send { to: partner, tag, communicator },
         WaitKind::Receive => {
             Wait::Receive { from: partner, tag: (tag >= 0).then_some(tag), communicator }
         }

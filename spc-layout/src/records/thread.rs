@@ -33,8 +33,10 @@ record! {
         section: text,
         /// When a section last started or stopped.
         section_at: cycles,
+        /// Of a [`WaitKind::BlockingSend`], or all ones before its type's size is known.
+        sending_bytes: int,
         /// Fills the row to two cache lines, so that threads don't share one.
-        reserved: int[3],
+        reserved: int[2],
     }
 }
 
@@ -102,6 +104,8 @@ pub enum WaitKind {
     Send,
     Receive,
     Collective,
+    /// It is counted when the call returns.
+    BlockingSend,
 }
 
 impl Copy for WaitRow<u64> {}
@@ -123,7 +127,8 @@ impl WaitRow<u64> {
     }
 
     pub fn kind(&self) -> WaitKind {
-        let kinds = [WaitKind::Send, WaitKind::Receive, WaitKind::Collective];
+        let kinds =
+            [WaitKind::Send, WaitKind::Receive, WaitKind::Collective, WaitKind::BlockingSend];
         kinds.into_iter().find(|&kind| kind as u64 == self.what >> 32).unwrap_or(WaitKind::Other)
     }
 

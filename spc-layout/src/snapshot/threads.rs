@@ -37,6 +37,10 @@ pub struct Call {
     /// with no other MPI call in between. `function` and `site` are then the latest poll's, and
     /// `waits` is what any of them asked about.
     pub polling: Option<Polling>,
+    /// The size of a blocking send, which the totals get when it returns. It is not known in the
+    /// first send of a datatype.
+    #[serde(default)]
+    pub sending_bytes: Option<u64>,
 }
 
 /// Tells a spinning thread from one that computes and polls now and then.

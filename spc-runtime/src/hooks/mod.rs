@@ -9,6 +9,7 @@ mod mpi_t;
 mod pmlib;
 mod posix;
 mod process;
+mod unload;
 
 /// Runs work of our own outside an MPI call, where its I/O would pass for the program's.
 fn ours<T>(work: impl FnOnce() -> T) -> Option<T> {

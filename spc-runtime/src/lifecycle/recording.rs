@@ -22,6 +22,8 @@ impl Recording {
     pub const SLOW_CLOCK: u8 = 1 << 3;
     /// Pvars of the library are copied into counters.
     pub const MIRRORING: u8 = 1 << 4;
+    /// A library has been unloaded, so an address may no longer be the site that it was.
+    pub const UNLOADED: u8 = 1 << 5;
     /// Events go into the timeline.
     pub const TRACED: u8 = 1 << 6;
     /// Nothing will ever be recorded in this process.

@@ -19,11 +19,11 @@ pub trait Arg: Sized {
     }
 }
 
-/// The flags as bits, the first lowest.
-pub const fn bits(flags: &[bool]) -> u32 {
+/// The index of the first flag that is set, or else their number.
+pub const fn first_set(flags: &[bool]) -> usize {
     match flags {
-        [] => 0,
-        [first, rest @ ..] => *first as u32 | bits(rest) << 1,
+        [] | [true, ..] => 0,
+        [false, rest @ ..] => 1 + first_set(rest),
     }
 }
 

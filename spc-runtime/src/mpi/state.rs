@@ -60,17 +60,9 @@ impl Locked {
         Self(PhantomData)
     }
 
-    /// Fails unless this is the one thread that has used MPI.
     #[inline(always)]
-    pub fn if_alone() -> Option<Self> {
-        if LOCK.lock_as_owner() { Some(Self(PhantomData)) } else { None }
-    }
-
-    /// After [`if_alone`](Self::if_alone) has succeeded on this thread.
-    #[inline(always)]
-    pub fn again() -> Self {
-        LOCK.lock_as_former_owner();
-        Self(PhantomData)
+    pub fn try_new() -> Option<Self> {
+        if LOCK.try_lock() { Some(Self(PhantomData)) } else { None }
     }
 
     /// Whether more than one thread has used MPI.

@@ -1,5 +1,7 @@
 //! Call sites: from a return address to its account.
 
+use std::collections::BTreeMap;
+use std::ffi::CString;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
@@ -47,13 +49,15 @@ impl Value for Known {
 
 pub struct Sites {
     known: Map<Known>,
-    /// In the order of the modules table.
-    modules: Vec<Object>,
+    /// By module, offset and function, which hold wherever the module is loaded.
+    accounts: BTreeMap<(u64, usize, u32), &'static Account>,
+    /// The name and build id of each row of the modules table.
+    modules: Vec<(CString, String)>,
 }
 
 impl Sites {
     pub const fn new() -> Self {
-        Self { known: Map::new(), modules: Vec::new() }
+        Self { known: Map::new(), accounts: BTreeMap::new(), modules: Vec::new() }
     }
 
     #[inline(always)]
@@ -70,6 +74,10 @@ impl Sites {
             frame = unsafe { frame.caller(step) }?;
             known = self.known.get(key.at(frame.return_address))?;
         }
+    }
+
+    pub fn forget_addresses(&mut self) {
+        self.known = Map::new();
     }
 
     /// `function` is the account that has no site.
@@ -90,22 +98,24 @@ impl Sites {
             .object
             .and_then(|object| Some((object.bias, self.module(object, origin.address)?)));
         let (bias, module) = module.unwrap_or((0, NONE));
-        let name = function.call.function();
-        let appended = SEGMENT.sites().append(|row| {
-            row.function.set(name.word());
-            row.module.set(module);
-            row.offset.set((origin.address - bias) as u64);
+        let (name, offset) = (function.call.function(), origin.address - bias);
+        let account = *self.accounts.entry((module, offset, name.0)).or_insert_with(|| {
+            let appended = SEGMENT.sites().append(|row| {
+                row.function.set(name.word());
+                row.module.set(module);
+                row.offset.set(offset as u64);
+            });
+            let (site_index, site) = appended.unwrap_or((function.site_index, function.site));
+            let call = CallId::new(name, Some(site_index));
+            Box::leak(Box::new(Account { site, site_index, call, ..*function }))
         });
-        let (site_index, site) = appended.unwrap_or((function.site_index, function.site));
-        let call = CallId::new(name, Some(site_index));
-        let account = Box::leak(Box::new(Account { site, site_index, call, ..*function }));
         *self.known.entry(key) = Known::Site(account);
         account
     }
 
     fn module(&mut self, object: Object, address: usize) -> Option<u64> {
-        let same = |known: &Object| known.bias == object.bias && known.name == object.name;
-        if let Some(index) = self.modules.iter().position(same) {
+        let identity = (object.name.clone(), object.build_id().unwrap_or_default());
+        if let Some(index) = self.modules.iter().position(|known| *known == identity) {
             return Some(index as u64);
         }
         // Paths must leave room in the text table for the names of functions.
@@ -114,8 +124,7 @@ impl Sites {
         }
         let (path, inode) = mapped_file(address)?;
         let file = std::fs::metadata(&path).ok().filter(|file| file.ino() == inode);
-        let (path, build_id) =
-            (SEGMENT.add_text(&path)?, SEGMENT.add_text(&object.build_id().unwrap_or_default())?);
+        let (path, build_id) = (SEGMENT.add_text(&path)?, SEGMENT.add_text(&identity.1)?);
         let (index, _) = SEGMENT.modules().append(|row| {
             row.path.set(path.word());
             row.build_id.set(build_id.word());
@@ -124,7 +133,7 @@ impl Sites {
                 row.modified_unix_ns.set((file.mtime() * 1_000_000_000 + file.mtime_nsec()) as u64);
             }
         })?;
-        self.modules.push(object);
+        self.modules.push(identity);
         Some(index.into())
     }
 }

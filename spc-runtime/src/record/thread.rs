@@ -212,6 +212,11 @@ impl CurrentCall {
         slot.is_some()
     }
 
+    #[inline(always)]
+    pub fn set_sending(self, bytes: Option<u64>) {
+        self.row.sending_bytes.set(bytes.unwrap_or(u64::MAX));
+    }
+
     /// For a poll that has no request to remember the listing by.
     pub fn push_new_wait(self, wait: WaitRow<u64>) {
         let waits = Thread::current().waits.get().unwrap_or_default();

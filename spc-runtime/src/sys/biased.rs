@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
 
 use crossbeam_utils::Backoff;
 
-use super::KeepErrno;
 use super::arch::thread_storage;
+use super::{KeepErrno, rarely};
 
 const NOBODY: usize = 0;
 const REVOKING: usize = 1;
@@ -36,32 +36,32 @@ impl BiasedLock {
 
     #[inline(always)]
     pub fn lock(&self) {
-        if !self.lock_as_owner() {
+        if !self.try_lock() {
             self.lock_slowly();
+        }
+    }
+
+    /// Fails where it would have to wait, or to settle who owns the lock. It calls no function.
+    #[inline(always)]
+    pub fn try_lock(&self) -> bool {
+        self.lock_as_owner() || {
+            rarely();
+            self.owner.load(Acquire) == SHARED && !self.taken.swap(true, Acquire)
         }
     }
 
     /// Fails for every thread but the owner.
     #[inline(always)]
     pub fn lock_as_owner(&self) -> bool {
-        self.owner.load(Relaxed) == thread_storage() as usize && self.lock_if_still_owner()
-    }
-
-    /// For a thread that has been the owner, and so has the flag to itself.
-    #[inline(always)]
-    pub fn lock_as_former_owner(&self) {
-        if !self.lock_if_still_owner() {
-            self.lock_slowly();
+        let me = thread_storage() as usize;
+        if self.owner.load(Relaxed) != me {
+            return false;
         }
-    }
-
-    #[inline(always)]
-    fn lock_if_still_owner(&self) -> bool {
         self.owner_inside.store(true, Relaxed);
         compiler_fence(SeqCst);
-        let still = self.owner.load(Relaxed) == thread_storage() as usize;
+        let still = self.owner.load(Relaxed) == me;
         if !still {
-            super::rarely();
+            rarely();
             self.owner_inside.store(false, Release);
         }
         still
@@ -71,7 +71,7 @@ impl BiasedLock {
     #[inline(always)]
     pub fn unlock(&self) {
         if self.taken.load(Relaxed) {
-            super::rarely();
+            rarely();
             self.taken.store(false, Release);
         } else {
             self.owner_inside.store(false, Release);

@@ -75,6 +75,7 @@ fn thread() -> Thread {
         mpi_ns: 12,
         serial: 13,
         call: Some(Call {
+            sending_bytes: None,
             function,
             site: Some(0),
             elapsed_ns: 14,

@@ -32,8 +32,8 @@ pub struct Admitted {
     row: Option<&'static ThreadRow>,
 }
 
-/// Lets a call onto a fast path if all that it needs is ready: it is the outermost call of the one
-/// thread that uses MPI, and its site has been seen. This calls no function, so the arguments can
+/// Lets a call onto a fast path if all that it needs is ready: it is the thread's outermost call,
+/// the lock is free, and its site has been seen. This calls no function, so the arguments can
 /// stay in their registers.
 #[inline(always)]
 pub fn admit(path: u8, Entry { slot, caller }: Entry) -> Option<Admitted> {
@@ -42,7 +42,7 @@ pub fn admit(path: u8, Entry { slot, caller }: Entry) -> Option<Admitted> {
         return None;
     }
     let row = if path != COUNTS { Some(thread.claimed_row()?) } else { None };
-    let state = Locked::if_alone()?;
+    let state = Locked::try_new()?;
     let account = if path != COUNTS {
         state.books.sites.get(slot.site_key(), caller)
     } else {
@@ -63,7 +63,7 @@ pub fn fast(
         Mode { counted: true, timed: call.row.is_some(), outermost: true, traced: path == TRACE };
     as_outermost(
         #[inline(always)]
-        || record(call, mode, Clock::Cycles, function, shape, real, Locked::again),
+        || record(call, mode, Clock::Cycles, function, shape, real),
     )
 }
 
@@ -90,7 +90,7 @@ pub fn general(wrapper: &Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
 
     let run = |shape: &mut dyn Shape, outermost: bool| {
         let (recording, visibility) = (Recording::now(), shape.visibility());
-        if !recording.has(Recording::ACTIVE) {
+        if !recording.has(Recording::ACTIVE) || !outermost && !shape.has_handles() {
             return wrapper.forward(address, None);
         }
         let outermost = outermost && visibility != Visibility::Hidden;
@@ -100,23 +100,18 @@ pub fn general(wrapper: &Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
         let mode =
             Mode { counted, timed: outermost && timed, outermost, traced: outermost && traced };
         let call = prepare(mode, wrapper.function, entry, shape.moves_data());
-        record(
-            call,
-            mode,
-            recording.clock(),
-            wrapper.function,
-            shape,
-            |status| wrapper.forward(address, status),
-            Locked::new,
-        )
+        record(call, mode, recording.clock(), wrapper.function, shape, |status| {
+            wrapper.forward(address, status)
+        })
     };
     if is_nested(entry.caller.stack) {
         return run(shape, false);
     }
     as_outermost(|| {
-        shielded(|| shape.enter());
+        let is_event = shape.visibility() != Visibility::Counted;
+        is_event.then(|| shielded(|| shape.enter()));
         let code = run(shape, true);
-        shielded(|| shape.leave(code));
+        is_event.then(|| shielded(|| shape.leave(code)));
         if recording.has(Recording::MIRRORING) {
             crate::mpi::pvars::mirror::refresh_if_due();
         }
@@ -161,6 +156,10 @@ pub fn is_nested(stack: usize) -> bool {
 fn prepare(mode: Mode, function: Function, Entry { slot, caller }: Entry, sizes: bool) -> Admitted {
     let row = mode.timed.then(|| Thread::current().row());
     let mut state = Locked::new();
+    if Recording::now().has(Recording::UNLOADED) {
+        Recording::switch(Recording::UNLOADED, false);
+        state.books.sites.forget_addresses();
+    }
     let account = if mode.timed {
         state.books.sites.get(slot.site_key(), caller).unwrap_or_else(|| {
             let _errno = KeepErrno::new();
@@ -189,7 +188,6 @@ fn record<S: Shape + ?Sized>(
     function: Function,
     shape: &mut S,
     real: impl FnOnce(Option<Status>) -> i32,
-    relock: impl FnOnce() -> Locked,
 ) -> i32 {
     let region = if mode.traced { trace::region_of(function) } else { None };
     let mode = Mode { traced: region.is_some(), ..mode };
@@ -205,7 +203,7 @@ fn record<S: Shape + ?Sized>(
 
     let Some(current) = current else {
         let code = real(status);
-        shape.after(&mut Call { state: relock(), mode, account, current, spare_status }, code);
+        shape.after(&mut Call { state: Locked::new(), mode, account, current, spare_status }, code);
         return code;
     };
     let start = clock.now();
@@ -216,7 +214,7 @@ fn record<S: Shape + ?Sized>(
     let code = real(status);
     let end = clock.now();
 
-    let mut call = Call { state: relock(), mode, account, current: None, spare_status };
+    let mut call = Call { state: Locked::new(), mode, account, current: None, spare_status };
     let cycles = end.saturating_sub(start);
     current.close(end, if mode.counted { cycles } else { 0 });
     if mode.counted {

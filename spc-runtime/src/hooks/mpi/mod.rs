@@ -32,7 +32,7 @@ macro_rules! functions {
         #[allow(clippy::too_many_arguments, clippy::macro_metavars_in_unsafe)]
         const _: () = {
             use $crate::hooks::mpi::intercept::{self, GENERAL};
-            use $crate::hooks::mpi::slot::{Entry, Slot, Wrapper};
+            use $crate::hooks::mpi::slot::{Entry, Slot, Wrapper, padded};
             use $crate::record::account::Function;
 
             const FUNCTION: Function = Function::new(concat!("MPI_", stringify!($name)));
@@ -73,8 +73,8 @@ macro_rules! functions {
                     function: FUNCTION,
                     symbol: &PROFILING_NAME[usize::from(std::ptr::eq(entry.slot, &SLOTS[0]))..],
                     bodies: &functions!(@bodies $speed).map(|body| body as usize),
-                    arguments: &[$($arg),*],
-                    status_bit: const { $crate::mpi::args::bits(&[$(<$type>::IS_STATUS),*]) },
+                    arguments: padded([$($arg),*]),
+                    status_at: const { $crate::mpi::args::first_set(&[$(<$type>::IS_STATUS),*]) },
                     narrows: !$suffix.is_empty() $(&& <$type>::narrows($arg))*,
                 };
                 intercept::general(&wrapper, entry, &mut shape)

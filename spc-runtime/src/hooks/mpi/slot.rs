@@ -21,21 +21,27 @@ pub struct Wrapper<'a> {
     pub symbol: &'static CStr,
     /// Its bodies: the general one, then any for levels `counts` and `profile` and for tracing.
     pub bodies: &'a [usize],
-    pub arguments: &'a [usize],
-    /// Which of them is a status, as a bit.
-    pub status_bit: u32,
+    pub arguments: Arguments,
+    /// Which of them is a status, if that is below their number.
+    pub status_at: usize,
     /// Whether the plain function can stand in for this `_c` form.
     pub narrows: bool,
+}
+
+/// No MPI function has more. Its caller clears the stack, so one with fewer is not harmed.
+type Arguments = [usize; 13];
+
+#[inline(always)]
+pub fn padded<const N: usize>(arguments: [usize; N]) -> Arguments {
+    std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0))
 }
 
 impl Wrapper<'_> {
     /// Calls the function at `address`, with `status` in place of the program's if it is set.
     pub fn forward(&self, address: usize, status: Option<Status>) -> i32 {
-        // No MPI function has more. Its caller clears the stack, so one with fewer is not harmed.
-        let mut words = [0; 13];
-        for (index, (word, &argument)) in words.iter_mut().zip(self.arguments).enumerate() {
-            *word =
-                status.filter(|_| 1 << index == self.status_bit).map_or(argument, Status::address);
+        let mut words = self.arguments;
+        if let (Some(word), Some(status)) = (words.get_mut(self.status_at), status) {
+            *word = status.address();
         }
         let [a, b, c, d, e, f, g, h, i, j, k, l, m] = words;
         #[rustfmt::skip]

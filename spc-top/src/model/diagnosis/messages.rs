@@ -26,6 +26,8 @@ pub struct Messages<'a> {
     receives: HashSet<Envelope>,
     /// By sender and receiver: the blocking sends in progress, which are counted on return.
     uncounted: HashMap<(u32, u32), Vec<&'a Wait>>,
+    /// Their bytes, where all are known.
+    uncounted_sizes: HashMap<(u32, u32), Option<u64>>,
     /// For ranks with complete counts: what was sent to them, and by them, and not yet received.
     backlogs: HashMap<u32, [Traffic; 2]>,
     /// The ranks that may have posted a receive which none of their calls lists.
@@ -41,6 +43,7 @@ impl<'a> Messages<'a> {
             job,
             receives: HashSet::new(),
             uncounted: HashMap::new(),
+            uncounted_sizes: HashMap::new(),
             backlogs: backlogs(job),
             hidden_receivers: HashSet::new(),
             quiet_ns: HashMap::new(),
@@ -59,6 +62,9 @@ impl<'a> Messages<'a> {
             for wait in &waiter.call.waits {
                 if let Wait::Send { to: Partner::Rank(to), .. } = *wait {
                     messages.uncounted.entry((waiter.number(), to)).or_default().push(wait);
+                    let sum =
+                        messages.uncounted_sizes.entry((waiter.number(), to)).or_insert(Some(0));
+                    *sum = sum.zip(waiter.call.sending_bytes).map(|(a, b)| a.saturating_add(b));
                 }
             }
         }
@@ -149,12 +155,12 @@ impl<'a> Messages<'a> {
         may_be_posted && quiet_ns.is_some_and(|ns| ns < PATIENCE_NS.saturating_add(transfer_ns))
     }
 
-    /// The size of a blocking send in progress is not known. But what it has moved so far is in
-    /// the receiver's memory, and so no more than that.
+    /// The bytes of the blocking sends in progress that bear on a wait. Where their size is not
+    /// known, what they have moved so far is in the receiver's memory, and so no more than that.
     fn uncounted_bytes(&self, me: u32, wait: &Wait) -> u64 {
-        let receiver = match *wait {
+        let (sender, receiver) = match *wait {
             Wait::Send { to: Partner::Rank(to), .. } if self.uncounted.contains_key(&(me, to)) => {
-                to
+                (me, to)
             }
             Wait::Receive { from: Partner::Rank(from), .. } => {
                 let Some(sends) = self.uncounted.get(&(from, me)) else { return 0 };
@@ -167,12 +173,12 @@ impl<'a> Messages<'a> {
                 if !fits && !may_hide {
                     return 0;
                 }
-                me
+                (from, me)
             }
             _ => return 0,
         };
         let resident = self.job.rank(receiver).and_then(|rank| rank.usage?.resident_bytes);
-        resident.unwrap_or(u64::MAX)
+        self.uncounted_sizes[&(sender, receiver)].or(resident).unwrap_or(u64::MAX)
     }
 }
 

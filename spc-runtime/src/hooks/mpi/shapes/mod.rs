@@ -4,13 +4,16 @@
 //! one, or reads an array, only after MPI has accepted the call, and never where the standard says
 //! that the argument is ignored.
 
+pub mod blocking;
 pub mod collective;
 pub mod completion;
+pub mod envelope;
 pub mod file;
 pub mod lifetime;
 pub mod objects;
 pub mod one_sided;
-pub mod point_to_point;
+pub mod posting;
+pub mod probes;
 pub mod volume;
 
 use spc_layout::records::WaitRow;
@@ -43,12 +46,19 @@ pub trait Shape {
         false
     }
 
+    /// Whether it has to be followed inside another call too. If not, it takes no lock there, so a
+    /// signal handler can call `MPI_Abort` whatever it has interrupted.
+    fn has_handles(&self) -> bool {
+        true
+    }
+
     /// This and the next two are for `cold` functions only.
     fn visibility(&self) -> Visibility {
         Visibility::Counted
     }
 
-    /// Before and after an outermost call, with no lock held, also while nothing is recorded.
+    /// Before and after an outermost call that is not `Counted`, with no lock held, also while
+    /// nothing is recorded.
     fn enter(&mut self) {}
 
     fn leave(&mut self, _code: i32) {}
@@ -136,6 +146,10 @@ impl Shape for Plain {
     fn before(&mut self, call: &mut Call) -> Option<Status> {
         call.wait_for(WaitRow::OTHER);
         None
+    }
+
+    fn has_handles(&self) -> bool {
+        false
     }
 }
 

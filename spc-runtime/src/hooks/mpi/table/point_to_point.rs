@@ -1,10 +1,11 @@
 //! Sends, receives and probes.
 
 use crate::hooks::mpi::functions;
+use crate::hooks::mpi::shapes::blocking::Blocking;
 use crate::hooks::mpi::shapes::completion::Poll;
-use crate::hooks::mpi::shapes::point_to_point::{
-    Blocking, Matched, Outcome, PostsBoth, PostsReceive, PostsSend, Prepares, Probe, from, to,
-};
+use crate::hooks::mpi::shapes::envelope::{from, to};
+use crate::hooks::mpi::shapes::posting::{PostsBoth, PostsReceive, PostsSend, Prepares};
+use crate::hooks::mpi::shapes::probes::{Matched, Outcome, Probe};
 use crate::hooks::mpi::shapes::{Plain, Starts};
 use crate::mpi::args::*;
 
