@@ -88,8 +88,9 @@ def test_a_full_table_keeps_the_totals_right(mpi, spc):
 
 @pytest.mark.one_mpi
 def test_a_plugin_loaded_in_place_of_another_has_its_own_sites(mpi, spc):
-    built = mpi.compile("sites_library.c", "-shared", "-fPIC")
-    first, second = (shutil.copy(built, Path(name).absolute()) for name in ["one.so", "two.so"])
-    (rank,) = spc.run(mpi.command("plugins.c", first, second, first, ranks=1)).ranks
-    found = {Path(site["module"]).name: site["calls"] for site in rank["sites"]}
-    assert found == {"one.so": 2, "two.so": 1}
+    def plugin(name):
+        return name, mpi.compile("sites_library.c", "-shared", "-fPIC", f"-Dlibrary_barrier={name}")
+
+    plugins = [*plugin("one"), *plugin("two"), *plugin("one")]
+    (rank,) = spc.run(mpi.command("plugins.c", *plugins, ranks=1)).ranks
+    assert {site["caller"]: site["calls"] for site in rank["sites"]} == {"one": 2, "two": 1}

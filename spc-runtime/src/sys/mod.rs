@@ -6,6 +6,7 @@ pub mod allocator;
 pub mod arch;
 pub mod biased;
 pub mod descriptors;
+pub mod elf;
 pub mod environment;
 pub mod hide;
 pub mod loader;

@@ -10,12 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use libc::Elf64_Sym;
 
+use super::elf::{DT_GNU_HASH, DT_STRTAB, DT_SYMTAB, DT_VERSYM, Dynamic};
 use super::loader::Scope;
 
-const DT_STRTAB: usize = 5;
-const DT_SYMTAB: usize = 6;
-const DT_GNU_HASH: usize = 0x6fff_fef5;
-const DT_VERSYM: usize = 0x6fff_fff0;
 const STT_FUNC: u8 = 2;
 const OLD_VERSION: u16 = 0x8000;
 
@@ -97,12 +94,7 @@ enum Found {
 unsafe fn look_in(map: &LinkMap, symbol: &CStr, hash: u32) -> Option<Found> {
     // SAFETY: these are the tables in which the loader itself looks symbols up.
     unsafe {
-        let entries = (0..).map(|index| *map.dynamic.add(index)).take_while(|[tag, _]| *tag != 0);
-        // The loader adds the bias to these entries, except where the section is read-only.
-        let table = |wanted| {
-            let [_, value] = entries.clone().find(|[tag, _]| *tag == wanted)?;
-            Some(if value < map.bias { value + map.bias } else { value })
-        };
+        let table = |tag| Dynamic::new(map.bias, map.dynamic).address(tag);
         let Some(hashes) = table(DT_GNU_HASH) else { return Some(Found::AskLoader) };
         let [bucket_count, first, bloom_words, shift] = *(hashes as *const [u32; 4]);
         let bloom = (hashes + 16) as *const u64;

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::hide;
+use super::elf;
 use super::loader::Object;
 
 /// The places where some objects refer to symbols, by name.
@@ -16,7 +16,7 @@ impl<'a> References<'a> {
     pub fn of(objects: &'a [Object], prefixes: &[&str]) -> Self {
         let mut places = HashMap::<_, Vec<_>>::new();
         for object in objects {
-            for reference in hide::all_references(object) {
+            for reference in elf::all_references(object) {
                 let name = reference.name().to_bytes();
                 if prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes())) {
                     places.entry(name).or_default().push((object, reference.place));
@@ -35,9 +35,8 @@ impl<'a> References<'a> {
     /// # Safety
     /// `hook` must do for every caller what the function does.
     pub unsafe fn redirect(&self, name: &[u8], hook: *const ()) -> bool {
-        let write = |&(object, place): &(&Object, usize)| {
-            hide::write_words(object, &[place], hook as usize)
-        };
+        let write =
+            |&(object, place): &(&Object, usize)| elf::write_words(object, &[place], hook as usize);
         self.0.get(name).is_some_and(|places| places.iter().all(write))
     }
 }
