@@ -37,6 +37,7 @@ static long resident_kib(void) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 1) return 0; /* For startup.c, to time the load of a program that links MPI. */
     double start = now_ns(), in = 0, out = 0;
     MPI_Init(&argc, &argv);
     double outer_ns = now_ns() - start;

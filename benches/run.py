@@ -118,6 +118,8 @@ def footprint(mpi: str, peers: list[Tool]) -> None:
     # Other tools go to PMPI_Init, past the inner timer.
     own_ms = results["profile"]["added_ns"][0] / 1e6
     row("MPI_Init and MPI_Finalize", mpi, "", {"profile": f"{own_ms:.2f} ms"})
+    plain, added_ns = figures([build("cc", "startup.c"), library(), program, "exit"])["startup"]
+    row("Loading an MPI program", mpi, f"{plain / 1e6:.2f} ms", {"any": f"{added_ns / 1e6:.2f} ms"})
     mib = {name: (result["resident_kib"][0] - plain_kib) / 1024 for name, result in results.items()}
     added = {name: f"{size:.2f} MiB" for name, size in mib.items()}
     row("Resident memory", mpi, f"{plain_kib / 1024:.1f} MiB", added)
@@ -237,7 +239,7 @@ def main() -> None:
         applications()
     if "commands" in wanted:
         print(flush=True)
-        subprocess.run([sys.executable, ROOT / "scripts/bench_scale.py"], check=True)
+        subprocess.run([sys.executable, ROOT / "benches/scale.py"], check=True)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,20 @@ install_packages() {
         apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
 }
 
+# Puts Prometheus and promtool on the PATH. Installing the package would start a server.
+use_prometheus() {
+    local unpacked=$target/prometheus
+    PATH=$PATH:$unpacked/usr/bin
+    command -v promtool >/dev/null && return
+    if ! command -v apt-get >/dev/null; then
+        say "You also need Prometheus and promtool"
+        return
+    fi
+    say "Unpacking Prometheus into $unpacked"
+    mkdir -p "$unpacked"
+    (cd "$unpacked" && apt-get download -qq prometheus && dpkg-deb -x ./*.deb . && rm ./*.deb) >&2
+}
+
 # Puts first on the PATH a Python that has the system's modules and those of requirements.txt.
 use_python_tools() {
     local venv=$target/venv

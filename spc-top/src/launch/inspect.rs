@@ -91,6 +91,10 @@ pub fn why_nothing(words: &[OsString], succeeded: bool) -> String {
 }
 
 fn bypass(path: &Path) -> Option<String> {
+    // A shared library among the arguments may be marked executable too.
+    if path.file_name()?.to_string_lossy().split('.').skip(1).any(|part| part == "so") {
+        return None;
+    }
     let mode = fs::metadata(path).ok()?.mode();
     let cache = ReadCache::new(File::open(path).ok().filter(|_| mode & 0o111 != 0)?);
     let elf = ElfFile64::<Endianness, _>::parse(&cache).ok()?;

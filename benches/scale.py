@@ -1,4 +1,4 @@
-"""Measures spc-top on simulated ranks: python3 scripts/bench_scale.py [RANKS ...]
+"""Measures spc-top on simulated ranks: python3 benches/scale.py [RANKS ...]
 
 It needs `cargo build --release --bins --example simulate`, and 150 KiB of /dev/shm for each rank.
 Times are CPU time, so a busy machine changes them little.
