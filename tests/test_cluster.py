@@ -237,6 +237,29 @@ def test_run_with_hosts_saves_and_clears_dead_ranks(mpi, spc, cluster):
     assert "no jobs" in cluster.run(spc.binary, "ls", "--hosts", "n[1-2]").stderr
 
 
+@pytest.mark.needs("openmpi")
+def test_a_timeline_spans_nodes(mpi, spc, cluster):
+    command = over_ssh(mpi, "ring.c", 5)
+    cluster.run(spc.binary, "run", "-o", "out", "--", *command, env={"SPC_TRACE": 1})
+    said = spc.top("trace", "out", "-o", "out.pftrace").stderr
+    assert "the clocks of 2 nodes agree" in said and "of 4 ranks" in said
+
+
+@pytest.mark.one_mpi
+def test_other_nodes_are_sampled(mpi, spc, cluster):
+    command = over_ssh(mpi, mpi.compile("split.c", "-g", "-pthread"), "endless")
+    options = ["--hotspots", "-o", "out", "--hosts", "n[1-2]"]
+    job = cluster.start(spc.binary, "run", *options, "--", *command)
+
+    def is_sampled(rank):
+        hotspots = rank.get("hotspots", {})
+        functions = [row.get("function") for row in hotspots.get("code", [])]
+        return "heavy" in functions if rank["rank"] == 0 else hotspots.get("mpi_seconds")
+
+    spc.wait_for_ranks(job, 4, is_sampled, source=["./out"])
+    job.kill()
+
+
 def test_what_cannot_be_reached_is_named(spc, cluster):
     for place, cause in [
         (["--job", "99999"], "Slurm has no job 99999"),

@@ -71,7 +71,7 @@ def named(trace, category, rank=0):
     return Counter(it.name for it in trace.slices if (it.category, it.rank) == (category, rank))
 
 
-def assert_agrees_with_report(spc, run):
+def assert_agrees_with_report(spc, run, has_every_call=True):
     trace, records = perfetto(spc, run.results), otf2(spc, run.results)
     entered, messages = defaultdict(Counter), defaultdict(list)
     for kind, rank, rest in records:
@@ -84,11 +84,15 @@ def assert_agrees_with_report(spc, run):
     for it in trace.slices:
         if it.category == "message":
             instants[it.rank, it.peer, it.name == "send"].append(it.bytes)
+    # One format lists a rank's threads in turn, and the other merges them by time.
+    for sizes in *instants.values(), *messages.values():
+        sizes.sort()
     assert instants == messages
     reported = {}
     for rank in run.ranks:
         number = rank["rank"]
-        assert named(trace, "mpi", number) == entered[number] == {**calls(rank), "MPI_Finalize": 1}
+        assert named(trace, "mpi", number) == entered[number]
+        assert not has_every_call or entered[number] == {**calls(rank), "MPI_Finalize": 1}
         for peer, values in traffic(rank).items():
             reported[number, int(peer), True] = tuple(values[:2])
             reported[number, int(peer), False] = tuple(values[2:])
@@ -112,7 +116,10 @@ def test_lammps_has_the_calls_and_messages_of_its_report(mpi, spc):
 
 @pytest.mark.parametrize(("program", "ranks"), [(["every_p2p.c"], 2), (["random.c", 3, 200], 3)])
 def test_every_kind_of_message_has_its_arrow(mpi, spc, program, ranks):
-    assert_agrees_with_report(spc, spc.run(mpi.command(*program, ranks=ranks), env=ON))
+    # On a busy machine these programs poll millions of times.
+    settings = {**ON, "SPC_TRACE_MIN_DURATION": "1s"}
+    run = spc.run(mpi.command(*program, ranks=ranks), env=settings)
+    assert_agrees_with_report(spc, run, has_every_call=False)
 
 
 def test_arrows_follow_the_order_of_posting_and_ranks_are_the_worlds(mpi, spc):

@@ -81,20 +81,31 @@ impl Sampler {
 
     pub fn fill(&mut self, ranks: &mut [Arc<Rank>]) {
         for rank in ranks {
-            let tally =
-                lock(&self.processes).by_instance.get_mut(&rank.identity.instance).map(|it| {
-                    it.collect();
-                    it.tally.clone()
-                });
-            let Some(Tally { outside_ns, mpi_ns, lost_ns, refusal }) = tally else { continue };
-            let pid = rank.identity.pid.filter(|_| rank.state == State::Running);
-            let named = outside_ns
-                .into_iter()
-                .map(|((path, at), ns)| (self.files.code(&path, at, pid), ns));
-            let rows = rows(named);
-            self.refusals.extend(refusal.clone().filter(|it| !self.refusals.contains(it)));
-            Arc::make_mut(rank).hotspots = Some(Hotspots { rows, mpi_ns, lost_ns, refusal });
+            if let Some(hotspots) = self.hotspots(rank) {
+                let refusal = hotspots.refusal.clone();
+                self.refusals.extend(refusal.filter(|it| !self.refusals.contains(it)));
+                Arc::make_mut(rank).hotspots = Some(hotspots);
+            }
         }
+    }
+
+    fn hotspots(&mut self, rank: &Rank) -> Option<Hotspots> {
+        let instance = rank.identity.instance;
+        let unnamed = lock(&self.processes).by_instance.get_mut(&instance).map(|process| {
+            process.collect();
+            std::mem::take(&mut process.tally.unnamed_ns)
+        })?;
+        // Debug information takes long to load, and the buffers must be emptied meanwhile.
+        let pid = rank.identity.pid.filter(|_| rank.state == State::Running);
+        let name = |((path, offset), ns)| (self.files.code(&path, offset, pid), ns);
+        let named: Vec<_> = unnamed.into_iter().map(name).collect();
+
+        let mut processes = lock(&self.processes);
+        let Tally { named_ns, mpi_ns, lost_ns, refusal, .. } =
+            &mut processes.by_instance.get_mut(&instance)?.tally;
+        named.into_iter().for_each(|(code, ns)| *named_ns.entry(code).or_default() += ns);
+        let rows = rows(named_ns);
+        Some(Hotspots { rows, mpi_ns: *mpi_ns, lost_ns: *lost_ns, refusal: refusal.clone() })
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {
@@ -104,16 +115,32 @@ impl Sampler {
 }
 
 /// In the order of their code, which changes little from one frame of a recording to the next.
-fn rows(samples: impl Iterator<Item = (Code, u64)>) -> Vec<Hotspot> {
-    fn sum(samples: impl Iterator<Item = (Code, u64)>) -> BTreeMap<Code, u64> {
-        let mut sums = BTreeMap::new();
-        samples.for_each(|(code, ns)| *sums.entry(code).or_default() += ns);
-        sums
+fn rows(named_ns: &BTreeMap<Code, u64>) -> Vec<Hotspot> {
+    let mut lines: Vec<_> = named_ns.iter().filter(|(code, _)| code.line.is_some()).collect();
+    let busiest_left_out = lines.len().checked_sub(MAX_LINES + 1).map(|at| {
+        let (_, &mut (code, &ns), _) =
+            lines.select_nth_unstable_by_key(at, |&(code, ns)| (ns, code));
+        (ns, code)
+    });
+    let mut rows: Vec<Hotspot> = Vec::new();
+    // A function's row without a line sorts before its lines, so it is known where it goes.
+    let mut function_at = 0;
+    for (code, &ns) in named_ns {
+        let is_same = |row: &Hotspot| {
+            (&row.code.module, &row.code.function) == (&code.module, &code.function)
+        };
+        if !rows.get(function_at).is_some_and(is_same) {
+            function_at = rows.len();
+            rows.push(Hotspot { code: Code { line: None, ..code.clone() }, ns: 0 });
+        }
+        if code.line.is_some() && Some((ns, code)) > busiest_left_out {
+            rows.push(Hotspot { code: code.clone(), ns });
+        } else {
+            rows[function_at].ns += ns;
+        }
     }
-    let mut lines = Vec::from_iter(sum(samples));
-    lines.sort_by_key(|(code, ns)| (code.line.is_none(), u64::MAX - ns));
-    lines.iter_mut().skip(MAX_LINES).for_each(|(code, _)| code.line = None);
-    sum(lines.into_iter()).into_iter().map(|(code, ns)| Hotspot { code, ns }).collect()
+    rows.retain(|row| row.ns > 0);
+    rows
 }
 
 /// What a rank saves itself has no hotspots, so it gets those of the latest reading that has.
@@ -135,7 +162,7 @@ mod tests {
     #[test]
     fn lines_without_room_stay_in_their_functions_total() {
         let code = |line| Code { line: Some(("a.c".into(), line)), ..Code::default() };
-        let rows = rows((1..=1000).map(|line| (code(line), line.into())));
+        let rows = rows(&(1..=1000).map(|line| (code(line), line.into())).collect());
         assert_eq!(rows.len(), MAX_LINES + 1);
         assert_eq!(rows.iter().map(|row| row.ns).sum::<u64>(), 500_500);
         assert_eq!(rows.last(), Some(&Hotspot { code: code(1000), ns: 1000 }));

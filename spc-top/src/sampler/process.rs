@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 
 use spc_layout::directory::names;
-use spc_layout::snapshot::Name;
+use spc_layout::snapshot::{Code, Name};
 
 use super::maps::{Maps, Place};
 use super::ring::{PERIOD_NS, Record, Ring};
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Tally {
-    /// By path and offset in that file.
-    pub outside_ns: HashMap<(Name, u64), u64>,
+    /// The time outside MPI: by path and offset in that file, until a reading names them.
+    pub unnamed_ns: HashMap<(Name, u64), u64>,
+    pub named_ns: BTreeMap<Code, u64>,
     pub mpi_ns: u64,
     pub lost_ns: u64,
     pub refusal: Option<String>,
@@ -76,7 +77,7 @@ impl Process {
                 *match place {
                     Some(Place::Mpi) => &mut tally.mpi_ns,
                     Some(Place::Program(path, at)) => {
-                        tally.outside_ns.entry((path, at)).or_default()
+                        tally.unnamed_ns.entry((path, at)).or_default()
                     }
                     None => &mut tally.lost_ns,
                 } += PERIOD_NS;
