@@ -2,6 +2,7 @@
 # A login node and the nodes n1 and n2, each with its own host name, network and /dev/shm, and with
 # real Slurm and sshd. It runs as the first process of new namespaces, which nothing leaves:
 #   unshare --pid --fork --kill-child --mount-proc --uts --net --ipc tests/cluster.sh DIRECTORY
+# With `private` after the directory, each job has its own /dev/shm too.
 set -euo pipefail
 [[ $$ == 1 ]] || { echo "run this in namespaces of its own" >&2; exit 1; }
 state=$1
@@ -57,6 +58,12 @@ ReturnToService=2
 NodeName=n[1-2] CPUs=2
 PartitionName=all Nodes=ALL Default=YES
 END
+if [[ ${2:-} == private ]]; then
+    printf '%s\n' JobContainerType=job_container/tmpfs PrologFlags=Contain >>slurm.conf
+    for node in "${nodes[@]}"; do
+        echo "NodeName=$node AutoBasePath=true BasePath=/run/jobs-$node"
+    done >job_container.conf
+fi
 # Named so that slurmd does not go looking for the real machine's control groups.
 echo CgroupPlugin=cgroup/v1 >cgroup.conf
 (umask 077 && head -c 128 /dev/urandom >munge.key)

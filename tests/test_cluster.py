@@ -1,10 +1,13 @@
 """Jobs on two nodes, with real Slurm and sshd. cluster.sh builds them, and needs root."""
 
+import contextlib
 import json
 import os
 import re
 import shlex
+import shutil
 import signal
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -71,17 +74,22 @@ class Cluster:
         wait_for(lambda: not self.run("squeue", "-h").stdout, "an empty queue")
 
 
-@pytest.fixture(scope="module")
-def machines(tmp_path_factory):
+@contextlib.contextmanager
+def build_cluster(state, *options):
     assert os.geteuid() == 0, "the test cluster needs root"
-    state = tmp_path_factory.mktemp("cluster")
     unshare = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--uts", "--net"]
-    script = Background([*unshare, "--ipc", ROOT / "tests" / "cluster.sh", state])
+    script = Background([*unshare, "--ipc", ROOT / "tests" / "cluster.sh", state, *options])
     try:
         script.wait_for_output("ready")
         yield Cluster(state, psutil.Process(script.pid).children()[0])
     finally:
         script.kill()
+
+
+@pytest.fixture(scope="module")
+def machines(tmp_path_factory):
+    with build_cluster(tmp_path_factory.mktemp("cluster")) as machines:
+        yield machines
 
 
 @pytest.fixture
@@ -268,3 +276,18 @@ def test_what_cannot_be_reached_is_named(spc, cluster):
         done = cluster.run(spc.binary, "ls", *place, check=False)
         assert done.returncode == 1
         assert cause in done.stderr
+
+
+@pytest.mark.needs("mpich", "debian")
+def test_a_job_with_a_private_dev_shm_is_seen_through_slurm(mpi, spc, monkeypatch):
+    # Such a job has its own /tmp too, so nothing that it needs may lie there.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as shared:
+        monkeypatch.chdir(shared)
+        top = shutil.copy(spc.binary, shared)
+        ring = shutil.copy(mpi.compile("ring.c"), shared)
+        preload = f"LD_PRELOAD={shutil.copy(spc.library, shared)}"
+        with build_cluster(Path(shared), "private") as cluster:
+            job = cluster.submit(["srun", "--mpi=pmi2", "env", preload, ring, 3, 1, "go"])
+            wait_for_job_output("go", 4)
+            assert "spc_data" not in cluster.run("ssh", "n1", "ls /dev/shm").stdout
+            assert cluster.run(top, "get", "OMPI_SPC_SEND", "--job", job).stdout == "12\n"

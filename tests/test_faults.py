@@ -99,6 +99,14 @@ def test_more_modules_than_rows(mpi, spc):
     assert 60 <= sum(site["calls"] for site in sites if site.get("caller") == "barrier") <= 64
 
 
+def test_more_histograms_than_rows(mpi, spc):
+    rank = spc.run(mpi.command("every_collective.c", ranks=3)).ranks[0]
+    functions = rank["functions"]
+    assert functions["(others)"]["durations_ns"]
+    timed = sum(sum(function.get("durations_ns", {}).values()) for function in functions.values())
+    assert timed == sum(calls(rank).values())
+
+
 @pytest.mark.parametrize("way", ["throw", "jump"])
 def test_an_error_handler_may_leave_through_the_wrapper(mpi, spc, way):
     job = spc.start(mpi.command("escapes.cpp", way, ranks=1), env=OUTPUT)

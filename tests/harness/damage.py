@@ -67,8 +67,8 @@ class RankFiles:
     def __init__(self, descriptor):
         self.xml = descriptor.read_bytes()
         root = ElementTree.fromstring(self.xml)
-        self._name = root.findtext("filename").rpartition("/")[2]
-        self.data = (descriptor.parent / self._name).read_bytes()
+        self.data_name = root.findtext("filename").rpartition("/")[2]
+        self.data = (descriptor.parent / self.data_name).read_bytes()
         header = root.find("header")
         start = int(header.get("offset"))
         self._offsets = {field.get("name"): start + int(field.get("offset")) for field in header}
@@ -81,9 +81,9 @@ class RankFiles:
         data = bytearray(self.data)
         for name, value in {"instance": instance, **fields}.items():
             struct.pack_into("Q", data, self._offsets[name], value)
-        old, new = self._name.split(".")[1], f"{instance:016x}"
+        old, new = self.data_name.split(".")[1], f"{instance:016x}"
         xml = self.xml.replace(old.encode(), new.encode())
-        return xml, self._name.replace(old, new), bytes(data)
+        return xml, self.data_name.replace(old, new), bytes(data)
 
 
 def final_record(xml, data):
