@@ -11,7 +11,7 @@
 //! Those numbers are little-endian. After a damaged record, a reader goes on at the next marker.
 
 use std::fs::{self, OpenOptions};
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
@@ -86,7 +86,9 @@ pub fn read_with(path: &Path, cache: &mut Cache) -> Result<Results, Error> {
     if metadata.len() > MAX_FILE_BYTES {
         return Err(invalid("it is larger than the 1 GiB that a results file may be")).at(path);
     }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    // Under a limit on memory, one large file must not cost the others.
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(metadata.len() as usize).map_err(io::Error::from).at(path)?;
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).at(path)?;
 
     let mut results = Results::default();
