@@ -28,15 +28,15 @@ def run(mpi, spc, case):
 
 
 @pytest.mark.needs("mpich")
-def test_a_rank_that_closes_every_descriptor_still_runs_and_keeps_its_own_files(mpi, spc):
-    # A launcher would take the closed connection for the rank's end.
-    env = {**OUTPUT, "SPC_TRACE": 1, "UCX_TLS": "self", "UCX_LOG_LEVEL": "fatal"}
+def test_a_rank_that_closes_all_files_still_runs_and_keeps_its_own(mpi, spc):
+    # A launcher would take an exit without MPI_Finalize for a failure.
+    env = {**OUTPUT, "SPC_TRACE": 1, "UCX_TLS": "self"}
     job = spc.start([mpi.compile("faults.c"), "closes_descriptors"], env=env)
     job.wait_for_output("go")
     spc.top("clean")
     (rank,) = spc.ranks()
-    assert (rank["state"], calls(rank)) == ("running", {"MPI_Send": 1})
-    assert calls(finish(job, spc)) == {"MPI_Send": 1}
+    assert (rank["state"], calls(rank)) == ("running", {"MPI_Send": 50000})
+    assert calls(finish(job, spc)) == {"MPI_Send": 50000}
     assert Path("mine").read_bytes() == b""
 
 

@@ -16,14 +16,21 @@ static void exchange(MPI_Comm comm, int tag) {
     MPI_Sendrecv(&out, 1, MPI_INT, 0, tag, &in, 1, MPI_INT, 0, tag, comm, MPI_STATUS_IGNORE);
 }
 
-/* The numbers then go to a file of the program's, which spc must neither write to nor close. */
+/* Spares only what has no path, such as the epoll that MPI's own thread would abort without.
+ * The numbers then go to a file of the program's, which spc must neither write to nor close. */
 static void closes_descriptors(void) {
-    for (int descriptor = 3; descriptor < 1024; descriptor++) close(descriptor);
-    for (int count = 0; count < 64; count++) CHECK(open("mine", O_RDWR | O_CREAT, 0600) >= 0);
-    MPI_Send(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD);
+    int mine[64];
+    for (int descriptor = 3; descriptor < 1024; descriptor++) {
+        char link[32], first;
+        snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+        if (readlink(link, &first, 1) == 1 && first == '/') close(descriptor);
+    }
+    for (int i = 0; i < 64; i++) mine[i] = open("mine", O_RDWR | O_CREAT, 0600);
+    /* Enough for the timeline to flush its buffer. */
+    for (int i = 0; i < 50000; i++) MPI_Send(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD);
     gate("go");
-    for (int descriptor = 3; descriptor < 67; descriptor++) CHECK(fcntl(descriptor, F_GETFD) == 0);
-    /* MPI has lost its own descriptors, and could not finalize. */
+    for (int i = 0; i < 64; i++) CHECK(fcntl(mine[i], F_GETFD) == 0);
+    /* MPI may have lost files of its own, and could not finalize. */
     exit(0);
 }
 
