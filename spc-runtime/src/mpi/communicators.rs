@@ -144,7 +144,7 @@ impl Locked {
     #[inline(always)]
     pub fn known(&mut self, object: Object) -> Option<&mut Communicator> {
         let key = self.key_of(object);
-        self.communicators.by_handle.get_mut(key)?.as_mut()
+        self.communicators.by_handle.get_again(key)?.as_mut()
     }
 
     /// For a handle that MPI has accepted.

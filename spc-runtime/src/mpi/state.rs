@@ -92,8 +92,9 @@ impl Locked {
     /// The size of some elements, if that takes no question to MPI. A type with no elements is not
     /// looked at, since it may be null.
     #[inline(always)]
-    pub fn known_bytes(&self, count: Count, datatype: Handle) -> Option<u64> {
-        match self.type_sizes.get(self.abi.key(datatype)) {
+    pub fn known_bytes(&mut self, count: Count, datatype: Handle) -> Option<u64> {
+        let key = self.abi.key(datatype);
+        match self.type_sizes.get_again(key) {
             Some(Some(size)) => Some((count.0 as u64).wrapping_mul(*size)),
             _ => (count.0 <= 0).then_some(0),
         }
