@@ -50,7 +50,11 @@ def test_a_ranks_io_is_live_and_without_mpis_own(mpi, spc):
     assert [counted(rank) for rank in spc.ranks()] == expected
     Path("go").touch()
     job.wait()
-    assert [counted(rank)["write"] for rank in spc.ranks()] == [(2, 11)] * 2
+    final = [counted(rank) for rank in spc.ranks()]
+    if "debian" not in mpi.features:
+        # Other builds bring the C++ library along, which flushes its streams at exit.
+        final = [{name: row for name, row in io.items() if name != "fflush"} for io in final]
+    assert final == expected
 
 
 def test_what_fortran_flushes_at_exit_is_counted(spc):

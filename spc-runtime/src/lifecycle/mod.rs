@@ -7,5 +7,6 @@ pub mod process;
 pub mod publication;
 pub mod recording;
 pub mod summary;
+mod transport;
 
 pub use mpi::{Entrance, after_finalize, after_init, before_finalize, before_init};

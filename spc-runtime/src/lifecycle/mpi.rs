@@ -171,4 +171,5 @@ pub fn after_finalize() {
     trace::finalized();
     // A launcher kills the ranks that are left as soon as one exits with an error.
     publication::save();
+    super::transport::stop_counting();
 }
