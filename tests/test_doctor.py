@@ -96,6 +96,13 @@ def test_a_mistaken_setting_is_a_warning(mpi, spc):
     assert re.match("warn .*SPC_LEVEL", found["self-test"])
 
 
+@pytest.mark.one_mpi
+def test_a_missing_temporary_directory_is_blamed_on_nothing_else(mpi, spc):
+    found = doctor(spc, "--libmpi", mpi.library, mpi.launcher, env={"TMPDIR": "/no/tmp"})
+    assert found["library"].startswith("ok") and found["mpi"].startswith("ok")
+    assert re.match("FAIL .*Fix: set TMPDIR", found["self-test"])
+
+
 def test_without_a_launcher_there_is_no_self_test(spc):
     found = doctor(spc, env={"PATH": "/no/bin"})
     assert found["mpi"].startswith("FAIL there is no mpiexec or mpirun")

@@ -141,18 +141,22 @@ def test_shells_complete_the_public_commands(prefix):
     execute(["zsh", "-n", prefix / "share/zsh/site-functions/_spc-top"])
 
 
-def count_with_the_oldest_glibc(arch, tools, top, library, emulator=()):
-    """Runs a rank, and then the reader, on the loader and libraries that were linked against."""
-    assert newest_glibc(top, library) <= OLDEST_GLIBC
-    libraries = tools / f"{arch}-conda-linux-gnu/sysroot/lib64"
-    loader = [*emulator, libraries / "ld-2.28.so", "--library-path", f"{libraries}:{tools}/gcc/lib"]
+def oldest_loader(tools):
+    """The command that runs a program on the glibc that release builds are linked against."""
+    libraries = tools / f"{tools.name}-conda-linux-gnu/sysroot/lib64"
+    return [libraries / "ld-2.28.so", "--library-path", f"{libraries}:{tools}/gcc/lib"]
+
+
+def count_with_the_oldest_glibc(tools, library, reader, emulator=()):
+    assert newest_glibc(library) <= OLDEST_GLIBC
     cc = tools / "cc"
     execute([cc, "-shared", "-fPIC", PROGRAMS / "vast_mpi.c", "-o", "libvast.so"])
     # This loader has no --preload, and LD_PRELOAD would reach the emulator.
     linked = ["-Wl,--no-as-needed", library, Path("libvast.so").absolute()]
     execute([cc, "-g", PROGRAMS / "vast_user.c", *linked, "-o", "vast"])
-    assert execute([*loader, "./vast"], env={"SPC_OUTPUT": "results"}).stderr == ""
-    report = execute([*loader, top, "report", "./results", "--format", "json"]).stdout
+    rank = [*emulator, *oldest_loader(tools), "./vast"]
+    assert execute(rank, env={"SPC_OUTPUT": "results"}).stderr == ""
+    report = execute([*reader, "report", "./results", "--format", "json"]).stdout
     (rank,) = json.loads(report)["ranks"]
     sends = rank["functions"]["MPI_Send"]
     assert (sends["calls"], sends["bytes_sent"]) == (200_000, 1_600_000)
@@ -162,27 +166,28 @@ def count_with_the_oldest_glibc(arch, tools, top, library, emulator=()):
 
 @pytest.mark.group("packages")
 def test_the_artifacts_run_on_the_oldest_glibc(artifacts, prefix):
-    arch, library = platform.machine(), prefix / "lib/libspc.so"
-    tools = TARGET / "release-tools" / arch
-    count_with_the_oldest_glibc(arch, tools, prefix / "bin/spc-top", library)
+    top, library = prefix / "bin/spc-top", prefix / "lib/libspc.so"
+    tools = TARGET / "release-tools" / platform.machine()
+    assert newest_glibc(top) <= OLDEST_GLIBC
+    count_with_the_oldest_glibc(tools, library, [*oldest_loader(tools), top])
     assert "libc6 (>= 2.28)" in execute(["dpkg-deb", "-f", artifacts["deb"], "Depends"]).stdout
-    dynamic = execute(["readelf", "-d", library, prefix / "bin/spc-top"]).stdout
+    dynamic = execute(["readelf", "-d", library, top]).stdout
     assert dynamic.count("[libgcc_s.so.1]") == 2
     assert not re.search("RPATH|RUNPATH", dynamic)
 
 
 @pytest.mark.group("aarch64")
-def test_aarch64_builds_and_counts_under_emulation():
+def test_aarch64_type_checks_and_its_library_counts_under_emulation(spc):
     target = TARGET / "cross"
-    # Only the library is optimised, which saves most of the time.
+    library = target / "aarch64-unknown-linux-gnu/release/libspc.so"
     env = {
         "CARGO_TARGET_DIR": target,
         "CARGO_PROFILE_RELEASE_OPT_LEVEL": 0,
         "CARGO_PROFILE_RELEASE_LTO": "off",
-        "CARGO_PROFILE_PRELOAD_OPT_LEVEL": 3,
+        "SPC_PREBUILT_LIBRARY": library,
     }
-    build = execute([ROOT / "scripts/build-release", "aarch64"], env=env, timeout=BUILD_SECONDS)
-    top = Path(build.stdout.strip())
-    library = max(top.parent.glob("build/spc-top-*/out/libspc.so"), key=os.path.getmtime)
+    for cargo in [["build", "-p", "spc-runtime"], ["check", "-p", "spc-top"]]:
+        command = [ROOT / "scripts/build-release", "aarch64", *cargo]
+        execute(command, env=env, timeout=BUILD_SECONDS)
     tools = target / "release-tools/aarch64"
-    count_with_the_oldest_glibc("aarch64", tools, top, library, ["qemu-aarch64"])
+    count_with_the_oldest_glibc(tools, library, [spc.binary], ["qemu-aarch64"])

@@ -1,10 +1,12 @@
 //! Runs a command within a time limit.
 
 use std::fmt;
+use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
@@ -48,7 +50,7 @@ pub fn run(command: &mut Command, limit: Duration) -> (End, String) {
 
 fn attempt(command: &mut Command, limit: Duration) -> io::Result<(End, String)> {
     // A pipe would stay open for as long as any daemon that the command leaves behind.
-    let mut file = tempfile::tempfile()?;
+    let mut file = File::from(memfd_create("output", MFdFlags::MFD_CLOEXEC)?);
     command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file.try_clone()?);
     let mut child = command.spawn()?;
     let end = wait(&mut child, limit)?.map_or(End::TimedOut(limit), End::Exited);

@@ -42,8 +42,9 @@ pub fn find(
     let candidates = chosen.map_or_else(|| candidates(&program, limit), |chosen| vec![chosen]);
     let mut complaints = String::new();
     for library in candidates {
-        let (end, output) =
-            child::run(child::own().args(["probe", "version"]).arg(&library), limit);
+        let mut probe = child::own();
+        probe.args(["probe", "version"]).arg(&library).env("SPC_LEVEL", "off");
+        let (end, output) = child::run(&mut probe, limit);
         if end.is_success() {
             let version = output.lines().last().unwrap_or_default();
             let finding = Finding::ok(format!("{version}, launched by {}", program.display()));

@@ -30,7 +30,12 @@ const COUNTS: &str = "look for a filter or `level: off` in the file that SPC_CON
 pub fn check(mpi: &Mpi, limit: Duration) -> Finding {
     let results = match tempfile::tempdir() {
         Ok(results) => results,
-        Err(error) => return Finding::failure(error.to_string(), "set TMPDIR to a directory."),
+        Err(error) => {
+            return Finding::failure(
+                error.to_string(),
+                "set TMPDIR to a directory that you may write to.",
+            );
+        }
     };
     let mut command = child::own();
     command.args(["run", "--quiet", "--tag", &format!("doctor-{}", std::process::id()), "-o"]);
