@@ -86,3 +86,13 @@ def test_diff_sets_the_exit_code_at_any_rank_count(mpi, spc):
     changes = {row["name"]: row for row in json.loads(done.stdout)["changes"]}
     assert (changes["MPI_Send"]["old"], changes["MPI_Send"]["new"]) == (10000, 15000)
     assert "percentage" in spc.top("diff", old, more, *gate, "much", check=False).stderr
+
+
+@pytest.mark.one_mpi
+@pytest.mark.parametrize("form", ["text", "hdf5"])
+def test_a_report_never_takes_the_place_of_a_recording(mpi, spc, form):
+    recording = spc.run(mpi.command("ring.c", 10, 100)).results / "recording.spc"
+    saved = recording.read_bytes()
+    refused = spc.top("report", recording, "--format", form, "-o", recording, check=False)
+    assert refused.returncode and "is a recording" in refused.stderr
+    assert recording.read_bytes() == saved

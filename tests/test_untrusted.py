@@ -111,6 +111,7 @@ CONFIGURATIONS = {
     "deep": writing("tag: " + "[" * 200_000),
     "deep_blocks": writing("- " * 100_000),
     "repeats": writing("exclude_commands: ['((((a{255}){255}){255}){255})']"),
+    "groups": writing(f"exclude_commands: ['{'(' * 100_000}']"),
     "controls": writing('level: "\\e[2J"'),
 }
 

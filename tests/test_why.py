@@ -130,7 +130,8 @@ def test_saved_results_tell_of_the_deadlock_before_the_kill(mpi, spc):
     job.wait_for(lambda: verdict(why(spc, "out")) == ("deadlock", [0, 1]))
     for rank in ranks:
         os.kill(rank["pid"], signal.SIGKILL)
-    job.wait(check=False)
+    assert "it was deadlocked before it died" in job.wait(check=False).stderr
+    assert "dead, at least " in spc.top("report", "out").stdout
     answer = why(spc, "out")
     assert verdict(answer) == ("dead", [])
     assert verdict(answer["before_the_end"]) == ("deadlock", [0, 1])

@@ -3,8 +3,15 @@
 use std::ffi::CString;
 use std::mem::MaybeUninit;
 
-/// `None` if the pattern is not valid.
+const MAX_BYTES: usize = 1024;
+
+/// `None` if the pattern is not valid. So is one that would exhaust the stack or the memory of
+/// `regcomp`: a long one, or one that repeats more than one group a counted number of times.
 pub fn matches(pattern: &str, text: &[u8]) -> Option<bool> {
+    let counted_groups = pattern.matches("){").chain(pattern.matches("}{")).count();
+    if pattern.len() > MAX_BYTES || counted_groups > 1 {
+        return None;
+    }
     let (pattern, text) = (CString::new(pattern).ok()?, CString::new(text).ok()?);
     let mut compiled = MaybeUninit::uninit();
     let flags = libc::REG_EXTENDED | libc::REG_NOSUB;

@@ -54,7 +54,7 @@ fn row(job: &Snapshot) -> [String; HEADINGS.len()] {
         user.map_or(identity.uid.to_string(), |user| user.name),
         states(job),
         seen,
-        ranks.iter().filter_map(|rank| rank.elapsed_ns).max().map_or("-".into(), text::duration),
+        crate::model::elapsed_text(job).unwrap_or("-".into()),
         text::hosts(ranks.iter().map(|rank| rank.identity.host.as_str())),
         format!("{program}{kind}"),
     ]

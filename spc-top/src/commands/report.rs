@@ -89,6 +89,7 @@ fn write_hdf5(job: &Snapshot, path: Option<&Path>) -> Result<()> {
     let path = path.filter(is_file).context("HDF5 is two files, so it needs -o NAME.h5")?;
     let symbols = path.with_extension("sym");
     ensure!(symbols != path, "{} is the name of the symbol file; try NAME.h5", path.display());
+    output::spare_recording(path)?;
     let files = export::hdf5::files(job)?;
     // Nested, so that neither takes its place before both are written.
     output::replace(path, |file| {

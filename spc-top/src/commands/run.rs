@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use spc_layout::directory::{self, names};
+use spc_layout::snapshot::Snapshot;
 
 use super::values;
 use crate::launch::held::HeldOutput;
@@ -19,6 +20,9 @@ use crate::launch::recorder::{Outcome, Recorder};
 use crate::launch::results::ResultsDirectory;
 use crate::launch::supervisor::{self, Supervisor};
 use crate::launch::{environment, inspect, library, setting};
+use crate::model::diagnosis::Verdict;
+use crate::model::has_dead;
+use crate::source::SourceArgs;
 use crate::source::remote::Cluster;
 use crate::source::{self, Filter, Live, SharedLive, Source};
 use crate::{export, output, text, ui};
@@ -172,6 +176,11 @@ fn conclude(args: &Args, outcome: Outcome, status: ExitStatus, results: &Results
         if !args.quiet && export::text::summary(&job, &mut summary).is_ok() {
             let _ = io::stderr().write_all(&summary);
         }
+        if !args.quiet
+            && let Some(headline) = deadlock_before_death(&job, results)
+        {
+            output::note(format_args!("it was deadlocked before it died. {headline}"));
+        }
         let missing: Vec<_> = job.missing_ranks().collect();
         if !missing.is_empty() {
             output::warn([format!(
@@ -187,4 +196,11 @@ fn conclude(args: &Args, outcome: Outcome, status: ExitStatus, results: &Results
     } else if !args.quiet {
         output::note(format_args!("results are in {path}"));
     }
+}
+
+/// What the log of a job that ran into its time limit should say.
+fn deadlock_before_death(job: &Snapshot, results: &ResultsDirectory) -> Option<String> {
+    let mut source = has_dead(job).then(|| SourceArgs::named(&results.path).open().ok())??;
+    let (_, diagnosis) = super::why::look_back(&mut source, job.clone()).ok()?.before_the_end?;
+    (diagnosis.verdict == Verdict::Deadlock).then_some(diagnosis.headline)
 }

@@ -10,6 +10,7 @@ use spc_layout::snapshot::{Snapshot, State};
 use super::values::Form;
 use crate::export::why::{self, Answer};
 use crate::model::diagnosis::{self, Verdict, diagnose};
+use crate::model::has_dead;
 use crate::output;
 use crate::source::{Source, SourceArgs};
 
@@ -69,8 +70,7 @@ fn watch(source: &mut Source, mut job: Snapshot) -> Result<Answer> {
 }
 
 /// Judges a saved job by its last state and, if it died, by its last frames before that.
-fn look_back(source: &mut Source, job: Snapshot) -> Result<Answer> {
-    let has_dead = |job: &Snapshot| job.ranks().iter().any(|rank| rank.state == State::Dead);
+pub fn look_back(source: &mut Source, job: Snapshot) -> Result<Answer> {
     let frames = source.history().map_or(0, |history| history.len());
     let mut frames = Frames { source, job: &job, count: frames };
     if !has_dead(&job) {

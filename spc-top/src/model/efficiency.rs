@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use spc_layout::snapshot::{ProcessKind, Rank, Snapshot};
+use spc_layout::snapshot::{ProcessKind, Rank, Snapshot, State};
 
 /// How one rank spent the time in which it was counting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,11 +54,17 @@ pub struct Efficiency {
 const BALANCED: f64 = 0.95;
 
 impl Efficiency {
-    /// Of the whole run, or of an interval's change. `None` if no MPI rank counted any time.
+    /// Of the whole run, or of an interval's change. `None` if no MPI rank counted any time, or if
+    /// a dead rank's last sign of life is so early that the rest of its time would matter.
     pub fn of(job: &Snapshot) -> Option<Self> {
         let splits = splits(job);
         let elapsed_ns = splits.iter().map(|(_, split)| split.counted_ns).max()?;
         if elapsed_ns == 0 || job.identity().kind == ProcessKind::Plain {
+            return None;
+        }
+        let last_ns = super::elapsed_ns(job)?;
+        let mut dead = job.ranks().iter().filter(|rank| rank.state == State::Dead);
+        if dead.any(|rank| rank.elapsed_ns < Some(last_ns - last_ns / 100)) {
             return None;
         }
         let sum = |part: fn(Split) -> u64| -> f64 {
@@ -120,6 +126,18 @@ mod tests {
         let found = Efficiency::of(&job).unwrap();
         assert_eq!((found.load_balance, found.communication, found.parallel), (0.625, 0.8, 0.5));
         assert_eq!(found.stragglers, [2]);
+    }
+
+    #[test]
+    fn a_rank_that_died_well_before_the_others_leaves_it_unknown() {
+        let job = |died_ms| {
+            sample::job(2, |rank, sample| match rank {
+                0 => sample.elapsed(2500 * MS),
+                _ => sample.elapsed(died_ms * MS).with(|rank| rank.state = State::Dead),
+            })
+        };
+        assert_eq!(Efficiency::of(&job(1500)), None);
+        assert!(Efficiency::of(&job(2490)).is_some());
     }
 
     #[test]

@@ -58,9 +58,12 @@ pub struct Finding {
     pub advice: &'static str,
 }
 
-/// The costliest first. Empty for a healthy job, and for one without times.
+/// The costliest first. Empty for a healthy job, for one without times, and for one that died,
+/// whose waits are those of the crash or the hang.
 pub fn of(job: &Snapshot) -> Vec<Finding> {
-    let Some(efficiency) = Efficiency::of(job).filter(|e| e.elapsed_ns >= LEAST_ELAPSED_NS) else {
+    let Some(efficiency) =
+        Efficiency::of(job).filter(|e| e.elapsed_ns >= LEAST_ELAPSED_NS && !super::has_dead(job))
+    else {
         return Vec::new();
     };
     let splits = job.ranks().iter().filter_map(|rank| Split::of(rank));

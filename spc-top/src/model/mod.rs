@@ -23,13 +23,27 @@ pub mod sites;
 pub mod spread;
 pub mod trend;
 
-use spc_layout::snapshot::Snapshot;
+use spc_layout::snapshot::{Snapshot, State};
 
 pub const SECOND_NS: u64 = 1_000_000_000;
 
 /// That of the rank that has run the longest.
 pub fn elapsed_ns(job: &Snapshot) -> Option<u64> {
     job.ranks().iter().filter_map(|rank| rank.elapsed_ns).max()
+}
+
+pub fn has_dead(job: &Snapshot) -> bool {
+    job.ranks().iter().any(|rank| rank.state == State::Dead)
+}
+
+/// In words. A dead rank's time ends at its last sign of life, which may be long before its death.
+pub fn elapsed_text(job: &Snapshot) -> Option<String> {
+    let is_bound = has_dead(job) && !job.is_running();
+    Some(format!(
+        "{}{}",
+        if is_bound { "at least " } else { "" },
+        crate::text::duration(elapsed_ns(job)?)
+    ))
 }
 
 pub fn seconds(ns: u64) -> f64 {

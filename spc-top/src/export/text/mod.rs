@@ -10,7 +10,7 @@ use crate::model::diagnosis::{self, Verdict};
 use crate::model::efficiency::Efficiency;
 use crate::model::hotspots::{self, By};
 use crate::model::sites::file_name;
-use crate::model::{elapsed_ns, findings, matrix};
+use crate::model::{elapsed_text, findings, matrix};
 use crate::text::{self, PAGE_COLUMNS, counted, duration, paragraph, percent};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,7 +79,7 @@ pub fn title(job: &Snapshot) -> String {
         Some(file_name(&identity.command).to_owned()).filter(|name| !name.is_empty()),
         Some(format!("{size} on {hosts}")),
         state.map(|state| state.name().to_owned()),
-        elapsed_ns(job).map(duration),
+        elapsed_text(job),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     text::safe(&format!("{}: {}", identity.tag, parts.join(", "))).into_owned()
