@@ -177,7 +177,11 @@ impl Decoder {
             sites,
             ..Rank::default()
         };
-        rank.usage = self.read_usage(header, *liveness);
+        rank.usage = self.read_usage(header, *liveness).map(|usage| Usage {
+            user_ns: usage.user_ns.saturating_sub(header.earlier_user_ns),
+            system_ns: usage.system_ns.saturating_sub(header.earlier_system_ns),
+            ..usage
+        });
         Ok(rank)
     }
 

@@ -59,6 +59,9 @@ record! {
         peak_resident_bytes: int,
         /// The names of the kernel's events that sections count.
         events: text[MAX_EVENTS],
+        /// The CPU time that was spent before `started_at`.
+        earlier_user_ns: int,
+        earlier_system_ns: int,
     }
 }
 

@@ -161,6 +161,7 @@ impl State {
 /// What the kernel says of the process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
+    /// Both from the end of `MPI_Init`, like the elapsed time.
     pub user_ns: u64,
     pub system_ns: u64,
     /// Known while the process runs.

@@ -93,6 +93,17 @@ impl Efficiency {
     }
 }
 
+/// Turns a rank's time, or the mean over ranks, into a share of the mean time that ranks counted.
+/// Threads' times add up, so it is capped.
+pub fn share_of_run(job: &Snapshot) -> impl Fn(f64) -> Option<f64> + use<> {
+    let counted = job
+        .ranks()
+        .iter()
+        .filter_map(|rank| Some(rank.elapsed_ns?.saturating_sub(rank.paused_ns) as f64));
+    let mean_ns = counted.sum::<f64>() / job.ranks().len() as f64;
+    move |ns| (mean_ns > 0.0).then(|| (ns / mean_ns).min(1.0))
+}
+
 /// The ranks with their splits, the one with the most useful time first.
 pub fn busiest_first(job: &Snapshot) -> Vec<(u32, Split)> {
     let mut splits = splits(job);

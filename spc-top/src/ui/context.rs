@@ -98,9 +98,9 @@ impl<'a> Context<'a> {
 
     /// Turns a time summed over ranks into a share of all their time.
     pub fn share_of_time(&self) -> impl Fn(u64) -> Option<f64> + use<> {
-        let elapsed = self.figures().ranks().iter().filter_map(|rank| rank.elapsed_ns);
-        let all_ns = model::spread::total(elapsed);
-        move |ns| (all_ns > 0).then(|| (ns as f64 / all_ns as f64).min(1.0))
+        let job = self.figures();
+        let (share, ranks) = (model::efficiency::share_of_run(job), job.ranks().len() as f64);
+        move |ns| share(ns as f64 / ranks)
     }
 
     /// A metric of one rank, as a total or a rate.

@@ -6,15 +6,14 @@ use spc_layout::catalog;
 use spc_layout::snapshot::Snapshot;
 
 use super::markup::{Cell, table};
-use crate::model::efficiency::{self, Efficiency};
+use crate::model::efficiency;
 use crate::model::spread::Spread;
 use crate::model::{counters, functions, seconds, sections, sites};
 use crate::text;
 
-/// Gives the share of the run that a rank's time is. Threads' times add up, so it is capped.
 fn share_of_run(job: &Snapshot) -> impl Fn(Option<Spread>) -> Cell {
-    let elapsed_ns = Efficiency::of(job).map(|efficiency| efficiency.elapsed_ns as f64);
-    move |ns| Cell::known(ns.zip(elapsed_ns), |(ns, all)| Cell::Share((ns.mean / all).min(1.0)))
+    let share = efficiency::share_of_run(job);
+    move |ns| Cell::known(ns.and_then(|ns| share(ns.mean)), Cell::Share)
 }
 
 fn times(ns: Option<Spread>) -> [Cell; 4] {

@@ -3,7 +3,7 @@
 use spc_layout::snapshot::Snapshot;
 
 use super::Length;
-use crate::model::efficiency::{self, Efficiency};
+use crate::model::efficiency;
 use crate::model::hotspots::{self, By};
 use crate::model::spread::Spread;
 use crate::model::{counters, functions, seconds, sections, sites};
@@ -26,10 +26,9 @@ fn times(ns: Option<Spread>) -> [String; 3] {
     parts.unwrap_or_else(|| [UNAVAILABLE; 3].map(String::from))
 }
 
-/// Gives the share of the run that a rank's time is. Threads' times add up, so it is capped.
 fn share_of_run(job: &Snapshot) -> impl Fn(Option<Spread>) -> String {
-    let elapsed_ns = Efficiency::of(job).map(|efficiency| efficiency.elapsed_ns as f64);
-    move |ns| known(ns.zip(elapsed_ns).map(|(ns, all)| percent((ns.mean / all).min(1.0))))
+    let share = efficiency::share_of_run(job);
+    move |ns| known(ns.and_then(|ns| share(ns.mean)).map(percent))
 }
 
 pub fn functions(job: &Snapshot, most_rows: usize) -> Table {
