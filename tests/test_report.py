@@ -2,11 +2,12 @@
 
 import json
 import re
+from pathlib import Path
 
 import jsonschema
 import pytest
 
-from harness import ROOT
+from harness import ROOT, execute
 
 
 def closed(schema):
@@ -96,3 +97,33 @@ def test_a_report_never_takes_the_place_of_a_recording(mpi, spc, form):
     refused = spc.top("report", recording, "--format", form, "-o", recording, check=False)
     assert refused.returncode and "is a recording" in refused.stderr
     assert recording.read_bytes() == saved
+
+
+@pytest.mark.one_mpi
+def test_the_extension_gives_the_format_unless_one_is_named(mpi, spc):
+    results = spc.run(mpi.command("ring.c")).results
+    for name, flags, start in [
+        ("a.HTML", [], b"<!doctype html>"),
+        ("a.json", [], b'{"version"'),
+        ("a.h5", [], b"\x89HDF"),
+        ("a.prom", [], b"# HELP"),
+        ("a.txt", [], b"Job "),
+        ("b.html", ["--format", "text"], b"Job "),
+    ]:
+        spc.top("report", results, "-o", name, *flags)
+        assert Path(name).read_bytes().startswith(start)
+    spc.top("report", results, "-o", "a.csv")
+    assert Path("a.csv").read_text() == spc.top("report", results, "--format", "csv").stdout
+
+
+@pytest.mark.one_mpi
+def test_a_write_error_names_only_the_users_file(mpi, spc):
+    results = spc.run(mpi.command("ring.c"), env={"SPC_TRACE": "1"}).results
+    limited = ["sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh", spc.binary]
+    for words, cause in [
+        (["report", "-o", "none/a.txt"], "No such file or directory (os error 2)"),
+        (["trace", "--format", "otf2", "-o", "none/a"], "No such file or directory (os error 2)"),
+        (["report", "-o", "a.html"], "File too large (os error 27)"),
+    ]:
+        done = execute([*limited, *words, results], check=False)
+        assert done.stderr == f"spc-top: cannot write {words[-1]}: {cause}\n"

@@ -6,13 +6,14 @@ import pty
 import re
 import shlex
 import signal
+import sys
 import termios
 from pathlib import Path
 
 import psutil
 import pytest
 
-from harness import Background, calls, compile_program, execute, is_alive, wait_for
+from harness import ROOT, Background, calls, compile_program, execute, is_alive, wait_for
 
 
 def start(spc, command, *flags, **options):
@@ -169,6 +170,20 @@ def test_it_says_why_nothing_was_intercepted(spc):
     )
     assert "SPC_LEVEL is off" in spc.top("run", "--", "true", env={"SPC_LEVEL": "off"}).stderr
     assert os.listdir() == ["go"]
+
+
+def test_only_a_directory_that_was_there_outlasts_a_run_with_no_results(spc):
+    Path("mine").mkdir()
+    for flags, env in [(["-o", "new"], {}), (["-o", "mine"], {}), ([], {"SPC_OUTPUT": "new"})]:
+        spc.top("run", *flags, "--", "true", env={"SPC_LEVEL": "off", **env})
+        assert (os.listdir(), os.listdir("mine")) == (["mine"], [])
+
+
+def test_the_summary_of_a_program_without_mpi_has_its_sections_and_io(spc):
+    script = "import os, spc\nwith spc.Section('solve'): os.write(1, b'12345')"
+    run = spc.run([sys.executable, "-Bc", script], env={"PYTHONPATH": ROOT / "spc-api" / "python"})
+    assert re.search(r"^Section .*\nsolve ", run.stderr, re.MULTILINE)
+    assert re.search(r"^I/O call .* Bytes$", run.stderr, re.MULTILINE)
 
 
 @pytest.mark.one_mpi

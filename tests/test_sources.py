@@ -36,6 +36,9 @@ def test_get_gives_sums_maxima_and_seconds(mpi, spc):
     mpi_seconds = sum(rank["mpi_seconds"] for rank in spc.ranks())
     assert float(get(spc, "SPC_MPI_TIME")) == pytest.approx(mpi_seconds, abs=1e-8)
     assert "did you mean OMPI_SPC_SEND?" in failure(spc, "get", "MPI_Send")
+    for slip in ["OMPI_SPC_SNED", "ompi_scp_send", "sedn"]:
+        assert "did you mean OMPI_SPC_SEND?" in failure(spc, "get", slip)
+    assert "lists them" in failure(spc, "get", "OMPI_SPC_NOTHING_LIKE_IT")
     assert "only ranks 0-1" in failure(spc, "get", "OMPI_SPC_SEND", "--rank", "2")
     assert "no job is tagged other" in failure(spc, "get", "OMPI_SPC_SEND", "other")
 
@@ -113,6 +116,27 @@ def test_a_bad_file_beside_good_ones_is_a_warning(mpi, spc):
     done = spc.top("get", "OMPI_SPC_SEND", run.results)
     assert done.stdout == "20\n"
     assert done.stderr.count("warning") == 2
+
+
+def test_a_recording_is_not_appended_to_itself(mpi, spc):
+    results = spc.run(mpi.command("ring.c")).results
+    recording = results / "recording.spc"
+    os.link(recording, "linked")
+    saved = recording.read_bytes()
+    for source, output in [(recording, recording), (results, recording), (results, "linked")]:
+        assert "cannot also be the output" in failure(spc, "record", source, "-o", output)
+    assert recording.read_bytes() == saved
+    spc.top("record", results, "-o", results / "copy.spc")
+
+
+def test_a_mistyped_command_is_named_unless_it_is_a_source(mpi, spc):
+    for words in [["reprot"], ["Report"], ["reprot", "results", "--format", "json"]]:
+        done = spc.top(*words, check=False)
+        assert done.returncode == 2 and "did you mean `spc-top report`?" in done.stderr
+    for words in [["run1"], ["--", "reprot"]]:
+        assert "no job is tagged" in failure(spc, *words)
+    ring(mpi, spc, SPC_TAG="reprot")
+    assert spc.top("reprot").stdout.startswith("Job reprot: ")
 
 
 def test_a_bad_source_names_its_fault(spc):

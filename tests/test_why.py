@@ -69,6 +69,19 @@ def test_a_python_deadlock_is_found_although_it_asks_for_threads(mpi, spc):
     assert verdict(why(spc)) == ("deadlock", [0, 1])
 
 
+@pytest.mark.needs("openmpi", "debian")
+def test_idle_threads_leave_a_deadlock_unproven_but_named(mpi, spc):
+    script = (
+        "from mpi4py import MPI; import threading, time;"
+        "threading.Thread(target=time.sleep, args=[600]).start();"
+        "MPI.COMM_WORLD.recv(source=1 - MPI.COMM_WORLD.rank)"
+    )
+    spc.wait_for_ranks(spc.start(mpi.command("/usr/bin/python3", "-c", script)), 2, has_waited)
+    answer = why(spc)
+    assert verdict(answer) == ("waiting", [0, 1])
+    assert "are deadlocked unless a thread" in answer["notes"][0]
+
+
 @pytest.mark.parametrize(
     ("case", "ranks", "culprits"),
     [("straggler", 3, [1]), ("any_source", 3, [1]), ("helper_thread", 2, [0, 1])],
@@ -132,6 +145,8 @@ def test_saved_results_tell_of_the_deadlock_before_the_kill(mpi, spc):
         os.kill(rank["pid"], signal.SIGKILL)
     assert "it was deadlocked before it died" in job.wait(check=False).stderr
     assert "dead, at least " in spc.top("report", "out").stdout
+    assert "<dd>at least " in spc.top("report", "out", "--format", "html").stdout
+    assert all(rank["times_are_lower_bounds"] for rank in spc.ranks("out"))
     answer = why(spc, "out")
     assert verdict(answer) == ("dead", [])
     assert verdict(answer["before_the_end"]) == ("deadlock", [0, 1])

@@ -17,10 +17,8 @@ mod ui;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 fn main() -> ExitCode {
-    commands::Cli::parse().run().unwrap_or_else(|error| {
+    commands::run().unwrap_or_else(|error| {
         output::note(format_args!("{error:#}"));
         ExitCode::FAILURE
     })

@@ -1,13 +1,14 @@
 //! Where commands write: standard output, a file that appears whole or not at all, and messages.
 
 use std::fmt::Display;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
+
+use crate::text;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -26,7 +27,7 @@ pub fn write<E: Into<anyhow::Error>>(
         return stream(File::create(path).with_context(context)?, content).with_context(context);
     }
     spare_recording(path)?;
-    replace(path, |file| stream(file, content))
+    replace(path, |file| stream(file.as_file_mut(), content))
 }
 
 /// A report can be made again, and a recording cannot.
@@ -39,16 +40,15 @@ pub fn spare_recording(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Has `fill` write a temporary file, which then takes the place of `path`.
+/// Has `fill` write a temporary file, which then takes the place of `path`. Writes go through
+/// `as_file_mut`, or errors would name a file that the user has never heard of.
 pub fn replace(path: &Path, fill: impl FnOnce(&mut NamedTempFile) -> Result<()>) -> Result<()> {
     let attempt = || {
         // Through a symbolic link, it is the target that is replaced.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let directory = path.parent().context("it is a directory")?;
-        let mut file = tempfile::Builder::new()
-            .prefix(".spc-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(directory)?;
+        let create = |path: &Path| File::create_new(path);
+        let mut file = tempfile::Builder::new().prefix(".spc-").make_in(directory, create)?;
         if let Ok(old) = fs::metadata(&path) {
             file.as_file().set_permissions(old.permissions())?;
         }
@@ -62,15 +62,9 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut NamedTempFile) -> Result<()>)
 /// Prints a message on standard error. Messages quote names from other people's files, so control
 /// characters are escaped.
 pub fn note(message: impl Display) {
-    let mut line = String::from("spc-top: ");
-    for character in message.to_string().chars() {
-        if character.is_control() && character != '\n' {
-            line.extend(character.escape_default());
-        } else {
-            line.push(character);
-        }
-    }
-    line.push('\n');
+    let message = message.to_string();
+    let lines: Vec<_> = message.split('\n').map(text::safe).collect();
+    let line = format!("spc-top: {}\n", lines.join("\n"));
     // With standard error gone there is nobody left to tell.
     let _ = io::stderr().write_all(line.as_bytes());
 }

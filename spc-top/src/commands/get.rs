@@ -60,12 +60,7 @@ fn value(job: &Snapshot, name: &str) -> Result<String> {
         bail!("{name} is unavailable: {reason}");
     }
     let Some(total) = found else {
-        let part = upper.trim_start_matches("RUNTIME_SPC_").trim_start_matches("MPI_");
-        let names = totals.iter().map(|total| &*total.spec.name);
-        match names
-            .filter(|known| known.to_ascii_uppercase().contains(part))
-            .min_by_key(|n| n.len())
-        {
+        match similar(name, totals.iter().map(|total| &*total.spec.name)) {
             Some(similar) => bail!("there is no counter {name}; did you mean {similar}?"),
             None => bail!("there is no counter {name}; `spc-top report --format json` lists them"),
         }
@@ -75,6 +70,18 @@ fn value(job: &Snapshot, name: &str) -> Result<String> {
     } else {
         total.value().to_string()
     })
+}
+
+/// The name that was mistyped, else the shortest that holds what was typed.
+fn similar<'a>(typed: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    let stem = |name: &str| {
+        let upper = name.to_ascii_uppercase();
+        upper.rsplit("SPC_").next().unwrap_or(&upper).trim_start_matches("MPI_").to_owned()
+    };
+    let part = stem(typed);
+    text::nearest(&part, names.clone(), |name| stem(name))
+        .or_else(|| text::nearest(&typed.to_ascii_uppercase(), names.clone(), ToString::to_string))
+        .or_else(|| names.filter(|name| stem(name).contains(&part)).min_by_key(|name| name.len()))
 }
 
 /// Exact and without an exponent, which `bc` and `sort -n` would misread.

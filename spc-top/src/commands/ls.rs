@@ -1,12 +1,11 @@
 //! `spc-top ls`
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use nix::unistd::{Uid, User};
-use spc_layout::snapshot::{ProcessKind, Snapshot};
+use spc_layout::snapshot::Snapshot;
 
 use crate::source::{SourceArgs, job_id};
 use crate::{output, text};
@@ -42,12 +41,6 @@ fn row(job: &Snapshot) -> [String; HEADINGS.len()] {
         Some(size) if size as usize != ranks.len() => format!("{} of {size}", ranks.len()),
         _ => ranks.len().to_string(),
     };
-    let program = Path::new(&identity.command).file_name().unwrap_or("-".as_ref()).display();
-    let kind = match identity.kind {
-        ProcessKind::Mpi => "",
-        ProcessKind::Spawned => " (spawned)",
-        ProcessKind::Plain => " (no MPI)",
-    };
     [
         job_id(job),
         identity.tag.clone(),
@@ -56,7 +49,7 @@ fn row(job: &Snapshot) -> [String; HEADINGS.len()] {
         seen,
         crate::model::elapsed_text(job).unwrap_or("-".into()),
         text::hosts(ranks.iter().map(|rank| rank.identity.host.as_str())),
-        format!("{program}{kind}"),
+        text::program(job),
     ]
 }
 

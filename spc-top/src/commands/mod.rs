@@ -18,15 +18,20 @@ mod trace;
 mod values;
 mod why;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::source::SourceArgs;
+use crate::text;
 
 /// top for MPI jobs. With no command, shows the dashboard.
 #[derive(Parser)]
 #[command(name = "spc-top", version, args_conflicts_with_subcommands = true)]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
@@ -67,8 +72,37 @@ enum Command {
     Serve(serve::Args),
 }
 
+pub fn run() -> Result<ExitCode> {
+    let word = std::env::args_os().nth(1).unwrap_or_default().to_string_lossy().into_owned();
+    if let Some(meant) = mistyped_command(&word) {
+        let message = format!(
+            "{word} is no command, file or job's tag; did you mean `spc-top {meant}`?\n\
+             To wait for a job with that tag, use `spc-top -- {word}`.\n"
+        );
+        clap::Error::raw(ErrorKind::InvalidSubcommand, message).exit();
+    }
+    Cli::parse().run()
+}
+
+/// A first word that is no command is the dashboard's source, which would wait for such a tag.
+fn mistyped_command(word: &str) -> Option<String> {
+    // `run1` is a tag.
+    if !word.bytes().all(|byte| byte.is_ascii_alphabetic()) || Command::has_subcommand(word) {
+        return None;
+    }
+    let cli = Cli::command();
+    let public = cli.get_subcommands().filter(|command| !command.is_hide_set());
+    let names = public.map(clap::Command::get_name).chain(["help"]);
+    let meant = text::nearest(&word.to_ascii_lowercase(), names, ToString::to_string)?;
+    let is_tag = || {
+        let jobs = SourceArgs::named(word).open_without_symbols().and_then(|mut it| it.jobs());
+        jobs.is_ok_and(|jobs| !jobs.is_empty())
+    };
+    (meant != word && !Path::new(word).exists() && !is_tag()).then(|| meant.into())
+}
+
 impl Cli {
-    pub fn run(self) -> Result<ExitCode> {
+    fn run(self) -> Result<ExitCode> {
         match self.command {
             None => dashboard::run(self.dashboard),
             Some(Command::Run(args)) => run::run(args),

@@ -1,6 +1,7 @@
 //! `spc-top record`
 
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -41,6 +42,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ensure!(source.is_live(), "--hotspots needs a running job, not saved results");
         source.sample();
     }
+    ensure!(
+        source.is_live() || !args.source.source.iter().any(|path| holds(path, &args.output)),
+        "{} is being read, and cannot also be the output",
+        args.output.display()
+    );
     let is_new = args.output.symlink_metadata().is_err();
     let mut sink = Sink { writer: Writer::open(&args.output)?, frames: 0 };
     let result = if source.is_live() {
@@ -57,6 +63,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let frames = text::counted(sink.frames, "frame");
     output::note(format_args!("recorded {frames} in {}", args.output.display()));
     Ok(ExitCode::SUCCESS)
+}
+
+/// Whether `source` is that file or a directory with it, under whatever name.
+fn holds(source: &Path, file: &Path) -> bool {
+    let id = |path: &Path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
+    let entries = fs::read_dir(source).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths = entries.chain([source.to_owned()]);
+    id(file).is_some_and(|file| paths.any(|path| id(&path) == Some(file)))
 }
 
 struct Sink {

@@ -16,9 +16,9 @@ use crate::{export, output};
 pub struct Args {
     #[command(flatten)]
     source: SourceArgs,
-    /// How to write it
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    /// How to write it [default: by the extension of FILE, else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Write to this file, which appears whole or not at all
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -44,20 +44,35 @@ enum Format {
     Prometheus,
 }
 
+impl Format {
+    fn of_file(path: &Path) -> Option<Self> {
+        Some(match path.extension()?.to_ascii_lowercase().to_str()? {
+            "json" => Self::Json,
+            "csv" => Self::Csv,
+            "html" | "htm" => Self::Html,
+            "h5" | "hdf5" => Self::Hdf5,
+            "prom" => Self::Prometheus,
+            _ => return None,
+        })
+    }
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
-    let is_metrics = matches!(args.format, Format::Prometheus);
+    let path = args.output.as_deref();
+    let format = args.format.or_else(|| Format::of_file(path?)).unwrap_or(Format::Text);
+    let is_metrics = matches!(format, Format::Prometheus);
     let mut source =
         if is_metrics { args.source.open_without_symbols()? } else { args.source.open()? };
     // A failure on an idle node would leave the textfile collector with the last job for ever.
     let read = |source: &mut Source| match args.source.source {
         None if is_metrics => source.jobs().and_then(|jobs| source.check_nodes().map(|()| jobs)),
-        _ if matches!(args.format, Format::Hdf5) => source.selected().map(|job| vec![job]),
+        _ if matches!(format, Format::Hdf5) => source.selected().map(|job| vec![job]),
         _ => source.reported(),
     };
     let jobs = read(&mut source);
     output::warn(source.take_warnings());
-    let (jobs, path) = (jobs?, args.output.as_deref());
-    match args.format {
+    let jobs = jobs?;
+    match format {
         Format::Text => {
             let length = if args.all { Length::Full } else { Length::Screen };
             output::write(path, |out| export::text::write(&jobs, length, out))?;
@@ -93,7 +108,7 @@ fn write_hdf5(job: &Snapshot, path: Option<&Path>) -> Result<()> {
     let files = export::hdf5::files(job)?;
     // Nested, so that neither takes its place before both are written.
     output::replace(path, |file| {
-        file.write_all(&files.hdf5)?;
+        file.as_file_mut().write_all(&files.hdf5)?;
         output::write(Some(&symbols), |out| out.write_all(files.symbols.as_bytes()))
     })
 }

@@ -1,12 +1,14 @@
 //! `spc-top trace`
 
 use std::fs::{self, Permissions};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use nix::unistd::{AccessFlags, access};
 
 use crate::timeline::{Job, Reader, Survey, otf2, perfetto};
 use crate::{output, text};
@@ -16,6 +18,7 @@ pub struct Args {
     /// The results of a run with SPC_TRACE=1
     #[arg(value_name = "DIR")]
     directory: PathBuf,
+    /// How to write it
     #[arg(long, value_enum, default_value = "perfetto")]
     format: Format,
     /// For Perfetto a file; for OTF2 a new or empty directory
@@ -82,10 +85,13 @@ fn fill_directory(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result
         let is_free = !path.exists() || fs::read_dir(path)?.next().is_none();
         ensure!(is_free, "it is not empty; an archive goes in a new or empty directory");
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let parent = path.parent().context("it is the root")?;
+        // The error of making the scratch directory would name that.
+        access(parent, AccessFlags::W_OK).map_err(io::Error::from)?;
         let scratch = tempfile::Builder::new()
             .prefix(".spc-")
             .permissions(Permissions::from_mode(0o777))
-            .tempdir_in(path.parent().context("it is the root")?)?;
+            .tempdir_in(parent)?;
         fill(scratch.path())?;
         anyhow::Ok(fs::rename(scratch.path(), &path)?)
     };

@@ -7,7 +7,7 @@ use spc_layout::snapshot::Snapshot;
 
 use super::json::object::{self, Object};
 use crate::model::diagnosis::Diagnosis;
-use crate::model::elapsed_ns;
+use crate::model::{elapsed_ns, has_dead};
 use crate::text::{self, paragraph};
 
 /// The rest are counted. JSON has them all.
@@ -77,5 +77,6 @@ fn fields(out: &mut Object, job: &Snapshot, diagnosis: &Diagnosis) {
         })
         .put("notes", &diagnosis.notes)
         .put("missing_ranks", job.missing_ranks().collect::<Vec<_>>())
+        .known("times_are_lower_bounds", has_dead(job).then_some(true))
         .seconds("elapsed_seconds", elapsed_ns(job));
 }

@@ -63,7 +63,7 @@ fn unpack(root: &Path) -> Result<PathBuf> {
             .with_context(|| format!("cannot create {}", directory.display()))?;
         output::replace(&path, |file| {
             file.as_file().set_permissions(Permissions::from_mode(0o644))?;
-            Ok(file.write_all(EMBEDDED)?)
+            Ok(file.as_file_mut().write_all(EMBEDDED)?)
         })?;
     }
     let is_noexec = statvfs(&path)?.flags().contains(FsFlags::ST_NOEXEC);

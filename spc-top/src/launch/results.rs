@@ -14,8 +14,8 @@ const RECORDING: &str = "recording.spc";
 pub struct ResultsDirectory {
     /// As the user would write it.
     pub path: PathBuf,
-    /// The name is ours, so nobody expects the directory.
-    is_default: bool,
+    /// It was not there before the run.
+    is_new: bool,
 }
 
 impl ResultsDirectory {
@@ -23,8 +23,8 @@ impl ResultsDirectory {
     pub fn create(chosen: Option<&Path>, tag: &str) -> Result<Self> {
         let output = setting("SPC_OUTPUT").map(PathBuf::from);
         if let Some(path) = chosen.or(output.as_deref()) {
-            if claim(path)? {
-                return Ok(Self { path: path.to_owned(), is_default: false });
+            if let Some(claimed) = Self::claim(path)? {
+                return Ok(claimed);
             } else if chosen.is_some() {
                 bail!("{} is not empty; results go in a new or empty directory", path.display());
             }
@@ -35,11 +35,27 @@ impl ResultsDirectory {
         loop {
             let name = if attempt == 1 { stem.clone() } else { format!("{stem}-{attempt}") };
             let path = output.clone().unwrap_or_default().join(name);
-            if claim(&path)? {
-                return Ok(Self { path, is_default: true });
+            if let Some(claimed) = Self::claim(&path)? {
+                return Ok(claimed);
             }
             attempt += 1;
         }
+    }
+
+    /// `None` unless the directory is new or empty. Of two runs that find it so, only one gets it.
+    fn claim(path: &Path) -> Result<Option<Self>> {
+        let claimed = Self { path: path.to_owned(), is_new: !path.exists() };
+        let attempt = || {
+            fs::create_dir_all(path)?;
+            if fs::read_dir(path)?.next().is_some() {
+                return Ok(None);
+            }
+            match File::create_new(claimed.recording()) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(None),
+                created => created.map(|_| Some(claimed)),
+            }
+        };
+        attempt().with_context(|| format!("cannot save results in {}", path.display()))
     }
 
     pub fn recording(&self) -> PathBuf {
@@ -49,23 +65,8 @@ impl ResultsDirectory {
     /// For a run with nothing to save. What others have put in the directory stays.
     pub fn discard(&self) {
         let _ = fs::remove_file(self.recording());
-        if self.is_default {
+        if self.is_new {
             let _ = fs::remove_dir(&self.path);
         }
     }
-}
-
-/// Whether the directory was empty. Of two runs that find it so, only one gets it.
-fn claim(path: &Path) -> Result<bool> {
-    let attempt = || {
-        fs::create_dir_all(path)?;
-        if fs::read_dir(path)?.next().is_some() {
-            return Ok(false);
-        }
-        match File::create_new(path.join(RECORDING)) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            created => created.map(|_| true),
-        }
-    };
-    attempt().with_context(|| format!("cannot save results in {}", path.display()))
 }

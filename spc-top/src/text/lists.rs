@@ -1,8 +1,9 @@
 //! Lists of ranks and hosts that stay short however large the job is.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use spc_layout::snapshot::Snapshot;
+use spc_layout::snapshot::{ProcessKind, Snapshot};
 
 const MOST_RANGES: usize = 8;
 const MOST_HOSTS: usize = 3;
@@ -45,6 +46,17 @@ pub fn who(job: &Snapshot, numbers: &[u32]) -> String {
     match hosts(seen.map(|rank| rank.identity.host.as_str())) {
         hosts if hosts.is_empty() => ranks(numbers),
         hosts => format!("{} ({hosts})", ranks(numbers)),
+    }
+}
+
+/// The job's program without its directory, as `halo` or `worker (spawned)`.
+pub fn program(job: &Snapshot) -> String {
+    let identity = job.identity();
+    let name = Path::new(&identity.command).file_name().unwrap_or("-".as_ref()).display();
+    match identity.kind {
+        ProcessKind::Mpi => name.to_string(),
+        ProcessKind::Spawned => format!("{name} (spawned)"),
+        ProcessKind::Plain => format!("{name} (no MPI)"),
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod layout;
 mod lists;
+mod spelling;
 mod terminal;
 mod units;
 
 pub use layout::{PAGE_COLUMNS, Table, paragraph};
-pub use lists::{counted, hosts, rank_ranges, ranks, sentence, who};
+pub use lists::{counted, hosts, program, rank_ranges, ranks, sentence, who};
+pub use spelling::nearest;
 pub use terminal::{fit, safe, width};
 pub use units::{bytes, count, counter_value, duration, percent};

@@ -39,12 +39,18 @@ pub fn call(thread: Option<&Thread>) -> Cell {
 }
 
 /// How long it has been in the call, or outside MPI.
-pub fn since(thread: Option<&Thread>) -> Cell {
+pub fn since(rank: &Rank, thread: Option<&Thread>) -> Cell {
     match thread.map(|thread| (&thread.call, &thread.last_call)) {
-        Some((Some(call), _)) => Cell::time(call.elapsed_ns).styled(call_style(call)),
-        Some((None, Some(last))) => Cell::time(last.ago_ns).styled(theme::FAINT),
+        Some((Some(call), _)) => time(rank, call.elapsed_ns).styled(call_style(call)),
+        Some((None, Some(last))) => time(rank, last.ago_ns).styled(theme::FAINT),
         _ => Cell::absent(),
     }
+}
+
+/// A time that runs up to the present. A dead rank's ends at its last sign of life.
+pub fn time(rank: &Rank, ns: u64) -> Cell {
+    let bound = if rank.state == State::Dead { "≥" } else { "" };
+    Cell::number(ns as f64, format!("{bound}{}", text::duration(ns)))
 }
 
 /// The source line of the call, or of the last one.

@@ -10,8 +10,8 @@ use crate::export::text::caveats;
 use crate::model::diagnosis::diagnose;
 use crate::model::efficiency::Efficiency;
 use crate::model::sites::file_name;
-use crate::model::{elapsed_ns, findings, matrix};
-use crate::text::{self, counted, duration, percent};
+use crate::model::{elapsed_text, findings, matrix};
+use crate::text::{self, counted, percent};
 
 const MOST_GROUPS: usize = 8;
 
@@ -103,7 +103,7 @@ fn facts(job: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
     let memory = usages.filter_map(|it| it.peak_resident_bytes.or(it.resident_bytes)).max();
     writeln!(out, "<dl>")?;
     for (name, value) in [
-        ("Run time", elapsed_ns(job).map(duration)),
+        ("Run time", elapsed_text(job)),
         ("Time in MPI", Efficiency::of(job).map(|efficiency| percent(efficiency.mpi_share))),
         ("Point-to-point messages", sent.map(|sent| text::count(sent.messages as f64))),
         ("Their payload", sent.map(|sent| text::bytes(sent.bytes as f64))),

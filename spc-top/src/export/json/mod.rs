@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use spc_layout::snapshot::{Hotspots, Identity, ProcessKind, Rank, Snapshot, Usage};
+use spc_layout::snapshot::{Hotspots, Identity, ProcessKind, Rank, Snapshot, State, Usage};
 
 use self::object::Object;
 use crate::model::efficiency::Efficiency;
@@ -101,6 +101,7 @@ fn rank(out: &mut Object, rank: &Rank) {
     launch(out, identity);
     out.known("thread_level", identity.thread_level.map(|level| level.name()))
         .seconds("taken_unix_seconds", rank.taken_unix_ns)
+        .known("times_are_lower_bounds", (rank.state == State::Dead).then_some(true))
         .seconds("elapsed_seconds", rank.elapsed_ns)
         .seconds("mpi_seconds", rank.mpi_ns)
         .seconds("paused_seconds", rank.elapsed_ns.and(Some(rank.paused_ns)))

@@ -11,7 +11,7 @@ use crate::model::efficiency::Efficiency;
 use crate::model::hotspots::{self, By};
 use crate::model::sites::file_name;
 use crate::model::{elapsed_text, findings, matrix};
-use crate::text::{self, PAGE_COLUMNS, counted, duration, paragraph, percent};
+use crate::text::{self, PAGE_COLUMNS, Table, counted, duration, paragraph, percent};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Length {
@@ -44,10 +44,7 @@ pub fn write(jobs: &[Snapshot], length: Length, out: &mut dyn Write) -> io::Resu
             tables::io(job, most_rows),
             tables::counters(job, length),
         ];
-        for table in tables.iter().filter(|table| !table.is_empty()) {
-            writeln!(out)?;
-            table.write(out, columns)?;
-        }
+        write_tables(&tables, columns, out)?;
     }
     Ok(())
 }
@@ -55,11 +52,20 @@ pub fn write(jobs: &[Snapshot], length: Length, out: &mut dyn Write) -> io::Resu
 /// The few lines that `run` prints at the end.
 pub fn summary(job: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
     overview(job, out)?;
-    let tables =
-        [tables::functions(job, SUMMARY_ROWS), tables::hotspots(job, By::Function, SUMMARY_ROWS)];
+    let calls =
+        if job.identity().kind == ProcessKind::Plain { tables::io } else { tables::functions };
+    let tables = [
+        calls(job, SUMMARY_ROWS),
+        tables::sections(job, SUMMARY_ROWS),
+        tables::hotspots(job, By::Function, SUMMARY_ROWS),
+    ];
+    write_tables(&tables, PAGE_COLUMNS, out)
+}
+
+fn write_tables(tables: &[Table], columns: usize, out: &mut dyn Write) -> io::Result<()> {
     for table in tables.iter().filter(|table| !table.is_empty()) {
         writeln!(out)?;
-        table.write(out, PAGE_COLUMNS)?;
+        table.write(out, columns)?;
     }
     Ok(())
 }
@@ -119,7 +125,8 @@ pub fn caveats(job: &Snapshot) -> Vec<String> {
     let diagnosis = diagnosis::diagnose(job, None);
     match diagnosis.verdict {
         Verdict::Dead => caveats.push(format!(
-            "{} These results are partial; `spc-top why` tells more.",
+            "{} These results are partial, and a dead rank's times are lower bounds; `spc-top why` \
+             tells more.",
             diagnosis.headline
         )),
         Verdict::Waiting | Verdict::Deadlock => {

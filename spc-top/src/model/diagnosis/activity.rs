@@ -111,6 +111,15 @@ pub fn has_other_threads(rank: &Rank, waiters: &[Waiter]) -> bool {
     may_call && own_threads.is_none_or(|threads| threads > waiters.len())
 }
 
+/// Whether such a thread has used MPI in the last second, or cannot be seen.
+pub fn has_active_threads(rank: &Rank, waiters: &[Waiter]) -> bool {
+    let active = rank.threads.iter().filter(|thread| {
+        thread.call.is_some() || thread.last_call.as_ref().is_some_and(|it| it.ago_ns < PATIENCE_NS)
+    });
+    has_other_threads(rank, waiters)
+        && active.count() + rank.hidden_threads as usize > waiters.len()
+}
+
 /// Whether threads are inside MPI together although the thread level forbids it.
 pub fn breaks(level: ThreadLevel, waiters: &[Waiter]) -> bool {
     let inside = waiters.iter().filter(|waiter| match level {

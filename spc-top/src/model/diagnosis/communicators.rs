@@ -36,6 +36,15 @@ const SYNCHRONISING: [&str; 16] = [
 const CONNECTING: [&str; 4] =
     ["MPI_Comm_spawn", "MPI_Comm_accept", "MPI_Comm_connect", "MPI_Comm_join"];
 
+/// The `sequence`-th collective on a communicator, as one of its members has called it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Collective<'a> {
+    pub id: u64,
+    pub sequence: u64,
+    /// In its [`plain`] form.
+    pub name: &'a str,
+}
+
 struct Member<'a> {
     rank: &'a Rank,
     node: Node,
@@ -55,7 +64,7 @@ pub struct Communicators<'a> {
     strangers: HashMap<(u64, &'a str), Option<Node>>,
     /// How many ranks of the job may have called a function.
     callers: HashMap<&'a str, usize>,
-    awaited: HashMap<(u64, u64, &'a str), Option<Node>>,
+    awaited: HashMap<Collective<'a>, Option<Node>>,
 }
 
 impl<'a> Communicators<'a> {
@@ -101,28 +110,16 @@ impl<'a> Communicators<'a> {
     }
 
     /// The members that a collective still needs. `None` if all have entered it, as far as is known.
-    pub fn awaited(
-        &mut self,
-        id: u64,
-        sequence: u64,
-        name: &'a str,
-        graph: &mut Graph,
-    ) -> Option<Node> {
-        let key = (id, sequence, plain(name));
-        if !self.awaited.contains_key(&key) && self.members.contains_key(&id) {
-            let awaited = self.find_awaited(id, sequence, plain(name), graph);
-            self.awaited.insert(key, awaited);
+    pub fn awaited(&mut self, collective: Collective<'a>, graph: &mut Graph) -> Option<Node> {
+        if !self.awaited.contains_key(&collective) && self.members.contains_key(&collective.id) {
+            let awaited = self.find_awaited(collective, graph);
+            self.awaited.insert(collective, awaited);
         }
-        self.awaited.get(&key).copied().flatten()
+        self.awaited.get(&collective).copied().flatten()
     }
 
-    fn find_awaited(
-        &mut self,
-        id: u64,
-        sequence: u64,
-        name: &'a str,
-        graph: &mut Graph,
-    ) -> Option<Node> {
+    fn find_awaited(&mut self, collective: Collective<'a>, graph: &mut Graph) -> Option<Node> {
+        let Collective { id, sequence, name } = collective;
         let gate = if SYNCHRONISING.contains(&name) { Gate::All } else { Gate::Any };
         let strangers = self.strangers(id, name, gate, graph);
         // It is called once, and matches itself whatever came before.

@@ -68,7 +68,7 @@ pub struct Group {
 
 /// `earlier` is a previous reading of the same job. Without one there is no verdict of deadlock.
 pub fn diagnose(job: &Snapshot, earlier: Option<&Snapshot>) -> Diagnosis {
-    let has_dead = job.ranks().iter().any(|rank| rank.state == State::Dead);
+    let has_dead = super::has_dead(job);
     let mut waiters = waiters(job, earlier);
     // A launcher kills the survivors at once, so after a death even the shortest wait tells.
     waiters.retain(|waiter| has_dead || waiter.call.elapsed_ns >= PATIENCE_NS);
@@ -77,7 +77,7 @@ pub fn diagnose(job: &Snapshot, earlier: Option<&Snapshot>) -> Diagnosis {
     } else if waiters.is_empty() {
         quiet(job, earlier)
     } else {
-        stuck(job, &Waits::new(job, &waiters))
+        stuck(job, &waiters)
     };
     diagnosis.notes.extend(notes::blind_spots(job, earlier));
     diagnosis
@@ -152,7 +152,8 @@ fn quiet(job: &Snapshot, earlier: Option<&Snapshot>) -> Diagnosis {
     }
 }
 
-fn stuck(job: &Snapshot, waits: &Waits) -> Diagnosis {
+fn stuck(job: &Snapshot, waiters: &[Waiter]) -> Diagnosis {
+    let waits = &Waits::new(job, waiters);
     let deadlocks = waits.graph.deadlocks();
     let mut notes = Vec::from_iter(notes::mismatch(job, waits));
     let (verdict, culprits, words) = if let Some(first) = deadlocks.first() {
@@ -170,6 +171,9 @@ fn stuck(job: &Snapshot, waits: &Waits) -> Diagnosis {
         }
     } else {
         let ends = waits.graph.ends(waits.threads.iter().map(|thread| thread.node));
+        if waits.hopes_for_threads() && job.missing_ranks().next().is_none() {
+            notes.extend(notes::silent_threads(job, &Waits::without_silent_threads(job, waiters)));
+        }
         (Verdict::Waiting, sorted(&ends), held_up(job, waits, &sorted(&ends)))
     };
     notes.extend(notes::thread_levels(waits));
@@ -219,7 +223,7 @@ fn held_up(job: &Snapshot, waits: &Waits, ends: &[u32]) -> String {
     }) {
         format!(", which {is} outside MPI")
     } else if idle.iter().all(|&rank| !waits.of_rank(rank).is_empty()) {
-        format!(", which {has} other threads at work")
+        format!(", which also {has} threads that are not waiting")
     } else if idle.iter().all(|&rank| job.rank(rank).is_none()) {
         ", which cannot be seen".into()
     } else {

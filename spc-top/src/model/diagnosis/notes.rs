@@ -7,8 +7,8 @@ use spc_layout::snapshot::{Partner, Rank, Snapshot, Wait};
 use super::activity::{self, Doubt};
 use super::communicators::plain;
 use super::groups::verbs;
-use super::numbers;
 use super::waits::{Blocked, Waits};
+use super::{numbers, sorted};
 use crate::text::{self, counted, safe, sentence};
 
 const MOST_STEPS: usize = 8;
@@ -98,6 +98,21 @@ fn wrong_envelope(waits: &Waits, thread: &Blocked) -> Option<String> {
         })?;
         Some(format!("Rank {me} sends to rank {to} with tag {tag}, but rank {to} receives from it {difference}."))
     })
+}
+
+/// The deadlock that only threads which seem to have nothing to do with MPI could still break.
+pub fn silent_threads(job: &Snapshot, without_them: &Waits) -> Vec<String> {
+    let deadlocks = without_them.graph.deadlocks();
+    let Some(first) = deadlocks.first() else { return Vec::new() };
+    let words = format!(
+        "{} {} deadlocked unless a thread that has not called MPI in the last second steps in. The \
+         thread level allows that, so spc cannot rule it out. If the other threads only compute or \
+         sleep, as those of OpenMP and BLAS do, the wait will never end",
+        text::who(job, &sorted(&deadlocks)),
+        verbs(&deadlocks.concat()).0,
+    );
+    let causes = [cycle(without_them, first), mistake(without_them, first)];
+    [sentence(words)].into_iter().chain(causes.into_iter().flatten()).collect()
 }
 
 /// Why ranks that wait for each other are not called deadlocked.

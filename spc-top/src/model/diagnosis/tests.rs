@@ -1,4 +1,6 @@
-use spc_layout::snapshot::{Communicator, Kind, Partner, Polling, Thread, ThreadLevel, Unit, Wait};
+use spc_layout::snapshot::{
+    Communicator, Kind, LastCall, Partner, Polling, Thread, ThreadLevel, Unit, Wait,
+};
 
 use super::Verdict::*;
 use super::*;
@@ -183,6 +185,22 @@ fn only_the_applications_threads_can_serve_a_rank() {
     let threaded = with(ThreadLevel::Multiple, 4);
     check(&threaded, Waiting, &[0, 1]);
     assert!(threaded.headline.contains("another of their threads"));
+    assert!(threaded.notes[0].starts_with("Ranks 0-1 (n01) are deadlocked unless a thread"));
+}
+
+#[test]
+fn a_thread_that_has_just_used_mpi_leaves_no_suspicion_of_deadlock() {
+    let notes = |ago_ns| {
+        let found = look(2, move |rank, sample| {
+            let last_call = Some(LastCall { ago_ns, ..LastCall::default() });
+            head_to_head(rank, sample)
+                .identity(|id| id.thread_level = Some(ThreadLevel::Multiple))
+                .with(|rank| rank.threads.push(Thread { last_call, ..Thread::default() }))
+        });
+        check(&found, Waiting, &[0, 1]);
+        found.notes.len()
+    };
+    assert_eq!([MS, 3 * SECOND_NS].map(notes), [0, 1]);
 }
 
 #[test]
@@ -194,7 +212,7 @@ fn a_chain_ends_at_a_rank_with_a_thread_at_work() {
             .with(|rank| rank.threads.extend(workers))
     });
     check(&found, Waiting, &[1]);
-    assert!(found.headline.ends_with("which has other threads at work."));
+    assert!(found.headline.ends_with("which also has threads that are not waiting."));
 }
 
 #[test]

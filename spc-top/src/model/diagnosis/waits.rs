@@ -4,10 +4,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use spc_layout::snapshot::{Partner, Snapshot, State, Wait};
+use spc_layout::snapshot::{Partner, Rank, Snapshot, State, Wait};
 
 use super::activity::{self, Doubt, Waiter};
-use super::communicators::Communicators;
+use super::communicators::{Collective, Communicators, plain};
 use super::graph::{Edge, Gate, Graph, Node};
 use super::messages::Messages;
 
@@ -27,9 +27,21 @@ pub struct Waits<'a> {
     at_work: HashSet<u32>,
 }
 
+/// Whether a rank has threads, beside these waiters, that may end their waits.
+type ThreadTest = fn(&Rank, &[Waiter]) -> bool;
+
 impl<'a> Waits<'a> {
     /// `waiters` are in the order of their ranks.
     pub fn new(job: &'a Snapshot, waiters: &[Waiter<'a>]) -> Self {
+        Self::build(job, waiters, activity::has_other_threads)
+    }
+
+    /// As it would be if the threads that have been away from MPI for a second never came back.
+    pub fn without_silent_threads(job: &'a Snapshot, waiters: &[Waiter<'a>]) -> Self {
+        Self::build(job, waiters, activity::has_active_threads)
+    }
+
+    fn build(job: &'a Snapshot, waiters: &[Waiter<'a>], has_others: ThreadTest) -> Self {
         let mut graph = Graph::default();
         let numbers = job.ranks().iter().map(|rank| rank.identity.rank).chain(job.missing_ranks());
         let ranks: HashMap<_, _> = numbers.map(|rank| (rank, graph.add_rank(rank))).collect();
@@ -47,13 +59,21 @@ impl<'a> Waits<'a> {
             graph,
         };
         let by_rank = waiters.chunk_by(|a, b| a.number() == b.number());
-        let threads = by_rank.flat_map(|threads| builder.rank(threads)).collect();
+        let threads = by_rank
+            .flat_map(|threads| builder.rank(threads, has_others(threads[0].rank, threads)))
+            .collect();
         Self { graph: builder.graph, messages: builder.messages, threads, at_work: builder.at_work }
     }
 
     /// Whether a chain of waits goes on through this rank.
     pub fn is_held(&self, rank: u32) -> bool {
         !self.of_rank(rank).is_empty() && !self.at_work.contains(&rank)
+    }
+
+    /// Whether any waiter has a thread beside it that may end its wait.
+    pub fn hopes_for_threads(&self) -> bool {
+        !self.at_work.is_empty()
+            || self.threads.iter().any(|it| it.doubt == Some(Doubt::OtherThreads))
     }
 
     pub fn of_rank(&self, rank: u32) -> &[Blocked<'a>] {
@@ -75,10 +95,9 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     /// A rank can go on if any of its threads can.
-    fn rank(&mut self, waiters: &[Waiter<'a>]) -> Vec<Blocked<'a>> {
+    fn rank(&mut self, waiters: &[Waiter<'a>], has_others: bool) -> Vec<Blocked<'a>> {
         let (rank, node) = (waiters[0].rank, self.ranks[&waiters[0].number()]);
         let mut threads: Vec<_> = waiters.iter().map(|&waiter| self.thread(waiter)).collect();
-        let has_others = activity::has_other_threads(rank, waiters);
         if has_others && rank.threads.len() > waiters.len() {
             self.at_work.insert(rank.identity.rank);
             return threads;
@@ -132,7 +151,8 @@ impl<'a> Builder<'a> {
                 Some(self.communicators.any_member(communicator, &mut self.graph))
             }
             Wait::Collective { ref function, sequence, communicator: Some(id) } => {
-                let absent = self.communicators.awaited(id, sequence, function, &mut self.graph);
+                let collective = Collective { id, sequence, name: plain(function) };
+                let absent = self.communicators.awaited(collective, &mut self.graph);
                 return (absent, absent.is_none().then_some(Doubt::InCollective));
             }
             _ => None,

@@ -8,6 +8,7 @@ use ratatui::widgets::Widget;
 use spc_layout::snapshot::{ProcessKind, Snapshot};
 
 use crate::model::efficiency::Efficiency;
+use crate::model::elapsed_text;
 use crate::model::matrix::world_size;
 use crate::model::metric::{Metric, Scale};
 use crate::model::sites::file_name;
@@ -74,7 +75,7 @@ fn title(job: &Snapshot) -> String {
         ProcessKind::Plain => "no MPI".into(),
         _ => text::counted(world_size(job) as usize, "rank"),
     };
-    let elapsed = ranks.iter().filter_map(|rank| rank.elapsed_ns).max().map(text::duration);
+    let elapsed = elapsed_text(job);
     let hosts = text::hosts(ranks.iter().map(|rank| rank.identity.host.as_str()));
     let parts = [file_name(&identity.command), &elapsed.unwrap_or_default(), &size, &hosts];
     let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();

@@ -125,7 +125,7 @@ impl Grid {
         line.push_span(span(format!("  {value}  {}", rank.identity.host), theme::PLAIN));
         let thread = main_thread(rank);
         let cells =
-            [activity::call(thread), activity::since(thread), activity::place(rank, thread)];
+            [activity::call(thread), activity::since(rank, thread), activity::place(rank, thread)];
         let cells = [activity::state(rank)]
             .into_iter()
             .chain(cells.into_iter().filter(|_| thread.is_some()));

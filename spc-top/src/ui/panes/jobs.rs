@@ -2,11 +2,10 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use spc_layout::snapshot::ProcessKind;
 
 use super::{Action, Hint, Pane};
 use crate::model::matrix::world_size;
-use crate::model::sites::file_name;
+use crate::model::{elapsed_ns, elapsed_text};
 use crate::text;
 use crate::ui::context::Context;
 use crate::ui::reading::Job;
@@ -26,7 +25,7 @@ impl Pane for Jobs {
                 tag if job.id == context.job.id => Cell::text(tag).styled(theme::HEADING),
                 tag => Cell::text(tag),
             })
-            .column("Program", 1, |job| Cell::text(program(job)))
+            .column("Program", 1, |job| Cell::text(text::program(&job.totals)))
             .column("Verdict", 0, |job| {
                 let verdict = job.diagnosis.verdict;
                 Cell::text(verdict.name()).styled(activity::verdict_styles(verdict).0)
@@ -37,7 +36,7 @@ impl Pane for Jobs {
                 Cell::number(size as f64, format!("{part}{size}"))
             })
             .column("Elapsed", 1, |job| {
-                job.totals.ranks().iter().filter_map(|rank| rank.elapsed_ns).max().map(Cell::time)
+                Some(Cell::number(elapsed_ns(&job.totals)? as f64, elapsed_text(&job.totals)?))
             })
             .column("Efficiency", 1, |job| {
                 job.efficiency.as_ref().map(|it| Cell::share(it.parallel))
@@ -73,14 +72,4 @@ impl Pane for Jobs {
     fn hints(&self) -> &'static [Hint] {
         &[("Enter", "show job")]
     }
-}
-
-fn program(job: &Job) -> String {
-    let identity = job.totals.identity();
-    let kind = match identity.kind {
-        ProcessKind::Mpi => "",
-        ProcessKind::Spawned => " (spawned)",
-        ProcessKind::Plain => " (no MPI)",
-    };
-    format!("{}{kind}", file_name(&identity.command))
 }

@@ -105,7 +105,7 @@ fn facts(rank: &Rank) -> [Line<'static>; 2] {
     let mut first = line(vec![
         ("on", Some(identity.host.clone())),
         ("pid", identity.pid.map(|pid| pid.to_string())),
-        ("elapsed", rank.elapsed_ns.map(text::duration)),
+        ("elapsed", rank.elapsed_ns.map(|ns| activity::time(rank, ns).text)),
         ("threads", rank.usage.and_then(|usage| usage.threads).map(|count| count.to_string())),
         ("MPI_Init", rank.init_ns.map(text::duration)),
         ("MPI_Finalize", rank.finalize_ns.map(text::duration)),
@@ -155,7 +155,7 @@ fn threads(rank: &Rank, context: &Context) -> Sheet {
         .column("Thread", 0, |thread| Cell::exact(thread.id))
         .column("Call", 0, |thread| activity::call(Some(thread)))
         .steady(13)
-        .column("For", 0, |thread| activity::since(Some(thread)))
+        .column("For", 0, |thread| activity::since(rank, Some(thread)))
         .steady(7)
         .column("Waits", 3, |thread| activity::waits(Some(thread)))
         .column("Where", 0, |thread| activity::place(rank, Some(thread)))

@@ -43,7 +43,7 @@ impl Pane for Ranks {
             .column("State", 0, |rank| activity::state(rank))
             .column("Call", 0, call(|rank| activity::call(main_thread(rank))))
             .steady(13)
-            .column("For", 1, call(|rank| activity::since(main_thread(rank))))
+            .column("For", 1, call(|rank| activity::since(rank, main_thread(rank))))
             .steady(7)
             .column("Waits", wait, call(|rank| activity::waits(main_thread(rank))))
             .steady(8)

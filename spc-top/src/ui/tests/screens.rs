@@ -166,3 +166,13 @@ fn users_text_stays_text() {
         );
     }
 }
+
+#[test]
+fn a_dead_ranks_times_are_lower_bounds() {
+    let job = sample::job(2, |rank, sample| {
+        sample.inside("MPI_Recv", 1, [sample::receive(1 - rank)]).state(State::Dead)
+    });
+    let mut session = Session::new(reading(&[job]));
+    session.shows("halo · at least 10.0 s").shows("≥5.00 s").press("\n").shows("elapsed ≥10.0 s");
+    assert_eq!(session.press("J").screen().matches("at least 10.0 s").count(), 2);
+}
