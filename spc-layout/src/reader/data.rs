@@ -101,6 +101,10 @@ impl Front {
         self.directory.iter().find(|entry| entry.kind == kind as u64)
     }
 
+    pub fn used_rows(&self, kind: TableKind) -> u64 {
+        self.table(kind).map_or(0, |table| table.used)
+    }
+
     /// The rows in use. A table that the file lacks is empty.
     pub fn rows<R: Record>(&self, data: Data, kind: TableKind) -> Result<Vec<R>, Cause> {
         self.some_rows(data, kind, 0..u64::MAX)

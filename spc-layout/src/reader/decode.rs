@@ -10,6 +10,7 @@ use crate::clock::{self, Clock, Frequency};
 use crate::error::{Cause, invalid};
 use crate::process::Stat;
 use crate::records::{Header, NONE, Phase};
+use crate::segment::TableKind;
 use crate::snapshot::{Identity, Level, Module, ProcessKind, Rank, State, ThreadLevel, Usage};
 use crate::{catalog, classic};
 
@@ -175,6 +176,8 @@ impl Decoder {
             sections: tables.application.sections(*now, mpi_cycles, frequency, texts)?,
             io: tables.application.io(frequency, texts)?,
             sites,
+            exited: header.exited_at != 0 && *liveness != Liveness::Running,
+            peak_threads: front.used_rows(TableKind::Threads) as u32,
             ..Rank::default()
         };
         rank.usage = self.read_usage(header, *liveness).map(|usage| Usage {

@@ -122,6 +122,12 @@ pub struct Rank {
     /// Only if a reader has sampled it.
     #[serde(default)]
     pub hotspots: Option<Hotspots>,
+    /// It ended by `exit`, `_exit` or `exec`, and not by a signal.
+    #[serde(default)]
+    pub exited: bool,
+    /// The most threads that have used MPI or sections and existed at one time.
+    #[serde(default)]
+    pub peak_threads: u32,
 }
 
 impl Rank {

@@ -165,6 +165,6 @@ fn rank(number: usize, step: u64) -> Rank {
             events: vec![("cycles".into(), 58)],
         }],
         io: vec![Io { name: "write".into(), calls: 59, bytes: 60, ns: Some(61) }],
-        hotspots: None,
+        ..Rank::default()
     }
 }

@@ -13,6 +13,7 @@ use spc_layout::snapshot::Rank;
 
 use super::decoder::Decoder;
 use super::record::{self, HEADER_BYTES, Header, Kind, MAGIC, PREAMBLE_BYTES};
+use crate::text::counted;
 
 pub fn is_recording(path: &Path) -> bool {
     let mut magic = [0; MAGIC.len()];
@@ -145,9 +146,10 @@ impl Recording {
         }
         let (path, frames) = (self.path.display(), self.len());
         if let Some(damage) = &self.damage {
-            warnings.push(format!("{path} is unreadable after {frames} frames: {damage}"));
+            warnings
+                .push(format!("{path} is unreadable after {}: {damage}", counted(frames, "frame")));
         } else if self.is_cut {
-            warnings.push(format!("{path} was cut short after {frames} whole frames"));
+            warnings.push(format!("{path} was cut short after {}", counted(frames, "whole frame")));
         }
         let mut known: HashSet<_> = ranks.iter().map(|rank| Arc::as_ptr(&rank.identity)).collect();
         for index in (1..frames).rev() {

@@ -98,6 +98,16 @@ fn a_file_cut_anywhere_opens_to_its_last_whole_frame_and_can_be_continued() {
 }
 
 #[test]
+fn a_cut_is_told_with_the_frames_that_are_left() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let size_bytes = write(file.path(), 0..2).size_bytes();
+    file.as_file().set_len(size_bytes - 1).unwrap();
+    let mut warnings = Vec::new();
+    assert_eq!(Recording::open(file.path()).unwrap().last_readings(&mut warnings), frame(0));
+    assert!(warnings[0].ends_with("cut short after 1 whole frame"), "{warnings:?}");
+}
+
+#[test]
 fn a_flipped_bit_never_gives_a_wrong_frame() {
     let file = tempfile::NamedTempFile::new().unwrap();
     write(file.path(), 0..3);

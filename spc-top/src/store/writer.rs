@@ -78,11 +78,12 @@ impl Writer {
     pub fn thin(&mut self) -> Result<()> {
         let old = Recording::open(&self.path)?;
         output::replace(&self.path, |new| {
+            let new = new.as_file_mut();
             new.write_all(&record::preamble())?;
             for entry in old.shared.iter().chain(survivors(&old.frames)) {
                 new.write_all(&old.read(entry)?)?;
             }
-            Ok(new.as_file().sync_data()?)
+            Ok(new.sync_data()?)
         })?;
         let mut reopened = Self::open(&self.path)?;
         std::mem::swap(&mut reopened.encoder, &mut self.encoder);
