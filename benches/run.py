@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import commands
 from harness import (
     ENVIRONMENT,
     NOTHING,
@@ -238,8 +239,7 @@ def main() -> None:
     if "applications" in wanted:
         applications()
     if "commands" in wanted:
-        print(flush=True)
-        subprocess.run([sys.executable, ROOT / "benches/scale.py"], check=True)
+        commands.measure()
 
 
 if __name__ == "__main__":

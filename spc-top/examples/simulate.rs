@@ -1,22 +1,23 @@
 //! Publishes simulated ranks with the real writer, for measuring readers at scale.
 //!
-//! `simulate RANKS` puts them in `SPC_DIR` under the tag `simulated`. Each line on standard input
+//! `simulate RANKS` puts them in `SPC_DIR`. Each line on standard input
 //! adds a second of work to every rank, and is answered with `ready`. The ranks run until the input
 //! ends. Each is like one of a 3-D stencil code: 16 functions, 26 peers and 48 call sites, of which
 //! 16 were used only to set up. Sizes and times are random, so they compress worse than real ones.
 
-use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use std::{env, fs, io};
 
 use anyhow::{Context, Result};
+use clap::Parser;
 use nix::fcntl::{FallocateFlags, fallocate};
+use object::{Object, ObjectSection, ReadCache};
 use spc_layout::classic::{self, Block};
 use spc_layout::clock::{self, Clock, Frequency};
 use spc_layout::records::HistogramKind;
 use spc_layout::segment::Segment;
-use spc_layout::snapshot::{Identity, Level};
+use spc_layout::snapshot::{Identity, Level, Module};
 use spc_layout::writer::{self, DataFile, Published};
 use spc_layout::{catalog, descriptor, directory};
 
@@ -44,11 +45,38 @@ const BUSY_SITES: usize = 32;
 const HEAD_START_SECONDS: u64 = 60;
 const RANKS_PER_HOST: u32 = 128;
 
+#[derive(Parser)]
+struct Args {
+    ranks: u32,
+    #[arg(long, default_value = "simulated")]
+    tag: String,
+    /// How long ago the job started, by the wall clock
+    #[arg(long, default_value_t = 0)]
+    age_seconds: u64,
+    /// The binary over whose code the call sites are spread [default: this program]
+    #[arg(long)]
+    module: Option<PathBuf>,
+}
+
 fn main() -> Result<()> {
-    let size: u32 = env::args().nth(1).context("usage: simulate RANKS")?.parse()?;
+    let args = Args::parse();
+    let code = Code::of(&args.module.map_or_else(env::current_exe, Ok)?)?;
+    let job = Identity {
+        job_key: format!("simulated-{:x}", writer::random_id()),
+        tag: args.tag,
+        world_size: Some(args.ranks),
+        pid: Some(std::process::id()),
+        command: "simulate".into(),
+        level: Some(Level::Profile),
+        started_unix_ns: clock::unix_ns() - args.age_seconds * 1_000_000_000,
+        ..Identity::default()
+    };
     let directory = directory::default_dir();
-    let job_key = format!("simulated-{:x}", writer::random_id());
-    let ranks = (0..size).map(|rank| Rank::publish(&directory, &job_key, rank, size));
+    let ranks = (0..args.ranks).map(|rank| {
+        let host = format!("n{:04}", rank / RANKS_PER_HOST);
+        let identity = Identity { rank, host, instance: writer::random_id(), ..job.clone() };
+        Rank::publish(&directory, &identity, &code)
+    });
     let ranks = ranks.collect::<Result<Vec<_>>>()?;
     let mut random = Random(1);
     let mut lines = io::stdin().lines();
@@ -69,20 +97,7 @@ struct Rank {
 }
 
 impl Rank {
-    fn publish(directory: &Path, job_key: &str, rank: u32, size: u32) -> Result<Self> {
-        let identity = Identity {
-            job_key: job_key.into(),
-            tag: "simulated".into(),
-            rank,
-            world_size: Some(size),
-            host: format!("n{:04}", rank / RANKS_PER_HOST),
-            pid: Some(std::process::id()),
-            instance: writer::random_id(),
-            command: "simulate".into(),
-            level: Some(Level::Profile),
-            started_unix_ns: clock::unix_ns(),
-            ..Identity::default()
-        };
+    fn publish(directory: &Path, identity: &Identity, code: &Code) -> Result<Self> {
         let frequency = Frequency::from_hz(1_000_000_000);
         let data = DataFile::create(directory, identity.instance)?;
         // Many nodes' worth of ranks fit on one machine only without the pages that stay empty.
@@ -91,16 +106,16 @@ impl Rank {
         fallocate(&file, flags, 0, size_of::<Segment>() as _)?;
 
         let segment = data.segment();
-        segment.describe(&identity, Clock::Nanoseconds, frequency);
+        segment.describe(identity, Clock::Nanoseconds, frequency);
         // As if it had started a while ago.
         segment
             .header
             .started_at
             .set(Clock::Nanoseconds.now().saturating_sub(HEAD_START_SECONDS * 1_000_000_000));
-        add_rows(segment, rank, size)?;
+        add_rows(segment, identity.rank, identity.world_size.unwrap_or(1), code);
         let block = Block::new(segment, Level::Profile, &[12288]);
-        let xml = descriptor::render(data.path(), &identity, frequency, block.list());
-        Ok(Self { files: writer::publish(directory, &identity, &xml)?, data })
+        let xml = descriptor::render(data.path(), identity, frequency, block.list());
+        Ok(Self { files: writer::publish(directory, identity, &xml)?, data })
     }
 }
 
@@ -110,7 +125,7 @@ impl Drop for Rank {
     }
 }
 
-fn add_rows(segment: &Segment, rank: u32, size: u32) -> Result<()> {
+fn add_rows(segment: &Segment, rank: u32, size: u32, code: &Code) {
     let text = |text: &str| segment.add_text(text).unwrap_or_default().word();
     let names = FUNCTIONS.map(text);
     for name in names {
@@ -127,20 +142,15 @@ fn add_rows(segment: &Segment, rank: u32, size: u32) -> Result<()> {
         segment.peers().append(|row| row.rank.set(peer));
         segment.links().append(|row| row.site_and_peer.set(peer));
     }
-    // Sites lie in this program's own code, so that a reader has symbols to resolve.
-    let program = env::current_exe()?;
-    let file = program.metadata()?;
-    let modified = file.modified()?.duration_since(UNIX_EPOCH)?;
     segment.modules().append(|row| {
-        row.path.set(text(&program.to_string_lossy()));
-        row.size_bytes.set(file.len());
-        row.modified_unix_ns.set(modified.as_nanos() as u64);
+        row.path.set(text(&code.module.path));
+        row.size_bytes.set(code.module.size_bytes);
+        row.modified_unix_ns.set(code.module.modified_unix_ns);
     });
-    let entry = u64::from_ne_bytes(entry_point(&program)?);
     for site in 0..SITES {
         segment.sites().append(|row| {
             row.function.set(names[site % names.len()]);
-            row.offset.set(entry + 16 + 1024 * site as u64);
+            row.offset.set(code.address + 16 + code.size_bytes / SITES as u64 * site as u64);
             row.calls.set(1);
             row.time.set(u64::from(rank) * 7919 % 100_000);
         });
@@ -150,14 +160,29 @@ fn add_rows(segment: &Segment, rank: u32, size: u32) -> Result<()> {
         row.id.set(1);
         row.site_and_size.set(size.into());
     });
-    Ok(())
 }
 
-fn entry_point(program: &Path) -> io::Result<[u8; 8]> {
-    const E_ENTRY: u64 = 24;
-    let mut entry = [0; 8];
-    fs::File::open(program)?.read_exact_at(&mut entry, E_ENTRY)?;
-    Ok(entry)
+/// The text section of a real binary, so that a reader has symbols to resolve.
+struct Code {
+    module: Module,
+    address: u64,
+    size_bytes: u64,
+}
+
+impl Code {
+    fn of(path: &Path) -> Result<Self> {
+        let metadata = path.metadata()?;
+        let module = Module {
+            path: std::path::absolute(path)?.to_string_lossy().into(),
+            size_bytes: metadata.len(),
+            modified_unix_ns: metadata.modified()?.duration_since(UNIX_EPOCH)?.as_nanos() as u64,
+            ..Module::default()
+        };
+        let file = ReadCache::new(fs::File::open(path)?);
+        let elf = object::File::parse(&file)?;
+        let text = elf.section_by_name(".text").context("it has no code")?;
+        Ok(Self { module, address: text.address(), size_bytes: text.size() })
+    }
 }
 
 /// 100 steps a second, with a quarter of the time in MPI.
