@@ -158,6 +158,7 @@ def test_a_mistake_in_the_file_gives_one_warning(mpi, spc, text, message):
 def test_the_schema_the_manual_and_the_library_know_the_same_settings(spc):
     settings = {key: rules["examples"][0] for key, rules in SCHEMA["properties"].items()}
     jsonschema.validate(settings, SCHEMA)
+    settings["group"] = os.getgid()
     Path("spc.yaml").write_text(json.dumps(settings))
     assert spc.preload(["true"], env={"SPC_CONFIG": "spc.yaml"}).stderr == ""
 

@@ -39,7 +39,7 @@ use std::path::{Path, PathBuf};
 use memmap2::MmapRaw;
 use nix::sys::resource::{Resource, getrlimit};
 
-use crate::directory::{files, names};
+use crate::directory::{access, files, names};
 use crate::error::{At, Cause, Error, invalid};
 use crate::reader::{Cache, read_descriptor};
 use crate::records::{Header, Record};
@@ -72,6 +72,8 @@ impl DataFile {
         for _ in 0..4 {
             let file = files::create_private(path)?;
             if files::lock_as_writer(&file).is_ok() && file.metadata()?.nlink() > 0 {
+                // Only now, since whoever may read a file can keep its writer from locking it.
+                access::share(&file);
                 return Ok(file);
             }
             _ = fs::remove_file(path);
@@ -134,7 +136,7 @@ pub fn publish(dir: &Path, identity: &Identity, xml: &str) -> Result<Published, 
 }
 
 fn write_draft(path: &Path, xml: &str) -> io::Result<u64> {
-    let mut file = files::create_private(path)?;
+    let mut file = access::create(path)?;
     file.write_all(xml.as_bytes())?;
     Ok(file.metadata()?.ino())
 }

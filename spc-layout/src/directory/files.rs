@@ -7,7 +7,7 @@ use std::path::Path;
 
 use nix::fcntl::{FcntlArg, fcntl};
 
-use crate::error::{Cause, invalid};
+use crate::error::{Cause, Error, invalid};
 
 /// Opens a plain file. A link is not followed, and a FIFO or a device does not block.
 pub fn open_plain(path: &Path) -> Result<(File, Metadata), Cause> {
@@ -23,6 +23,10 @@ pub fn open_plain(path: &Path) -> Result<(File, Metadata), Cause> {
         return Err(invalid("it is not a plain file"));
     }
     Ok((file, metadata))
+}
+
+pub fn is_denied(error: &Error) -> bool {
+    matches!(&error.cause, Cause::Io(error) if error.kind() == io::ErrorKind::PermissionDenied)
 }
 
 pub fn create_private(path: &Path) -> io::Result<File> {

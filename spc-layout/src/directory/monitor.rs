@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Owner, names};
+use super::{Owner, files, names};
 use crate::error::{At, Error};
 use crate::reader::{Cache, RankReader};
 use crate::snapshot::{Rank, State};
@@ -84,6 +84,9 @@ impl Monitor {
                 match RankReader::open_with(&entry.path(), &mut self.cache) {
                     Ok(reader) => self.watch(reader),
                     Err(error) if error.is_not_found() && !entry.path().exists() => {}
+                    // Most users share nothing.
+                    Err(error)
+                        if files::is_denied(&error) && !Owner::Me.includes(metadata.uid()) => {}
                     Err(error) => self.warnings.push(error),
                 }
             }
@@ -113,7 +116,10 @@ impl Monitor {
     /// refresh, and stops watching them. Failures become warnings.
     pub fn remove(&mut self, mut pick: impl FnMut(&Rank) -> bool) {
         self.ranks.retain(|_, watched| {
-            let picked = |rank: &Rank| rank.state != State::Running && pick(rank);
+            let picked = |rank: &Rank| {
+                let is_allowed = self.owner.for_removal().includes(rank.identity.uid);
+                is_allowed && rank.state != State::Running && pick(rank)
+            };
             if !watched.latest.as_deref().is_some_and(picked) {
                 return true;
             }

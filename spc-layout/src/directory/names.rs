@@ -39,8 +39,13 @@ pub(crate) fn draft(instance: u64) -> String {
     format!("{PREFIX}{instance:016x}.tmp")
 }
 
+/// Any of a rank's files.
+pub fn is_live_file(name: &str) -> bool {
+    name.starts_with(PREFIX)
+}
+
 pub(crate) fn is_descriptor(name: &str) -> bool {
-    name.starts_with(PREFIX) && name.ends_with(".xml")
+    is_live_file(name) && name.ends_with(".xml")
 }
 
 /// The instance that a data file or a draft belongs to.

@@ -30,7 +30,7 @@ pub fn sweep(dir: &Path, owner: Owner, older_than: Duration) -> Result<Swept, Er
         let name = entry.file_name().to_string_lossy().into_owned();
         if (names::is_descriptor(&name) || names::instance_of(&name).is_some())
             && let Ok(metadata) = entry.metadata()
-            && owner.includes(metadata.uid())
+            && owner.for_removal().includes(metadata.uid())
         {
             candidates.push((entry, name, age(&metadata).unwrap_or_default()));
         }

@@ -15,6 +15,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use spc_layout::classic::MAX_SIZE_EDGES;
+use spc_layout::directory::access::Group;
 use spc_layout::directory::{self, names};
 use spc_layout::snapshot::Level;
 
@@ -27,10 +28,12 @@ use crate::sys::{environment, warn};
 /// unless one [matters at load](matters_at_load).
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     // A setuid program must not write where its caller says.
-    Settings::read(&|name| match environment::is_privileged() {
+    let settings = Settings::read(&|name| match environment::is_privileged() {
         true => (name == "SPC_LEVEL").then(|| "off".into()),
         false => std::env::var_os(name),
-    })
+    });
+    settings.group.into_iter().for_each(Group::admit);
+    settings
 });
 
 /// Whether anything asks for more or less than counting I/O in a process that never uses MPI.
@@ -58,6 +61,7 @@ pub struct Settings {
     pub dir: PathBuf,
     pub output: Option<PathBuf>,
     pub keep: bool,
+    group: Option<Group>,
     /// Inclusive upper edges, ascending.
     pub size_edges: Vec<i32>,
     pub collective_message_edge: i32,
@@ -142,6 +146,7 @@ impl Settings {
             keep: source
                 .get(&["SPC_KEEP", "OMPI_MCA_mpi_spc_mmap_enabled"], parse_switch)
                 .unwrap_or(false),
+            group: source.get(&["SPC_GROUP"], parse_group),
             tools: tools::Tools::read(&mut source),
             trace: trace::Trace::read(&mut source, level.unwrap_or(Level::Profile), has_output),
             publish: source.get(&["SPC_PUBLISH"], parse_switch) == Some(true) && is_asked,
@@ -156,6 +161,11 @@ impl Settings {
 fn parse_level(text: &str) -> Result<Level, String> {
     let level = Level::ALL.into_iter().find(|level| level.name().eq_ignore_ascii_case(text));
     level.ok_or_else(|| "off, counts, profile or deep".into())
+}
+
+fn parse_group(text: &str) -> Result<Group, String> {
+    Group::local(text)
+        .ok_or_else(|| "one of your groups, by number or as /etc/group names it".into())
 }
 
 /// The least level that has all the counters of an `mpi_spc_attach` list.

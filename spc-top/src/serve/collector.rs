@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::geteuid;
-use spc_layout::directory;
+use spc_layout::directory::{self, names};
 
 use super::reader::Report;
 use crate::export::prometheus::{Labels, Metric, Page};
@@ -25,7 +25,7 @@ const SEARCH_TIME: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(3);
 /// A reader that has not answered for this long is ended, and none is started more often.
 const RESTART_AFTER: Duration = Duration::from_secs(60);
-/// So is the reader of a user who has had neither files nor jobs for this long is ended too.
+/// The reader of a user who has had neither files nor jobs for this long is ended.
 const RETIRE_AFTER: Duration = Duration::from_secs(600);
 
 const UP: &Metric = &Metric {
@@ -94,7 +94,7 @@ impl Collector {
         let search = self.search.take().or_else(|| fs::read_dir(directory::default_dir()).ok());
         let Some(mut entries) = search else { return users };
         while let Some(Ok(entry)) = entries.next() {
-            if entry.file_name().as_encoded_bytes().starts_with(b"spc_data.") {
+            if names::is_live_file(&entry.file_name().to_string_lossy()) {
                 users.extend(entry.metadata().map(|found| found.uid()));
             }
             if start.elapsed() > SEARCH_TIME {

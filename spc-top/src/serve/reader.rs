@@ -39,8 +39,7 @@ pub fn run(uid: u32, per_rank: bool) -> Result<()> {
     set_pdeathsig(Signal::SIGKILL)?;
     let memory_bytes = getrlimit(Resource::RLIMIT_DATA)?.0.min(MOST_MEMORY_BYTES);
     setrlimit(Resource::RLIMIT_DATA, memory_bytes, memory_bytes)?;
-    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
+    directory::raise_open_file_limit();
 
     let mut reader = Reader {
         monitor: Monitor::new(directory::default_dir(), Owner::Me),
