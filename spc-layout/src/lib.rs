@@ -29,6 +29,7 @@ pub mod clock;
 pub mod descriptor;
 pub mod directory;
 mod error;
+pub mod family;
 pub mod process;
 pub mod reader;
 pub mod records;

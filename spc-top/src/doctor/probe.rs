@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 use nix::libc;
+use spc_layout::family::{self, Handles};
 
 pub const MESSAGES: u64 = 10;
 pub const MESSAGE_BYTES: usize = 1000;
@@ -28,8 +29,7 @@ macro_rules! call {
 
 struct Loaded {
     version: String,
-    comm_world: usize,
-    byte: usize,
+    handles: Handles,
 }
 
 /// This program has no MPI, so only a preloaded library can have defined the function.
@@ -52,7 +52,7 @@ pub fn version(library: &Path) -> Result<String> {
 
 /// One of the two ranks of the self-test.
 pub fn exchange(library: &Path) -> Result<()> {
-    let Loaded { comm_world: world, byte, .. } = load(library)?;
+    let Handles { comm_world: world, byte } = load(library)?.handles;
     let (mut rank, mut size): (c_int, c_int) = (0, 0);
     call!(MPI_Init(0, 0));
     call!(MPI_Comm_rank(world, &raw mut rank));
@@ -81,22 +81,18 @@ fn load(library: &Path) -> Result<Loaded> {
 fn identify() -> Result<Loaded> {
     let (mut text, mut length) = (vec![0u8; 16 << 10], 0 as c_int);
     call!(MPI_Get_library_version(text.as_mut_ptr(), &raw mut length));
-    let text = CStr::from_bytes_until_nul(&text)?.to_string_lossy();
-    let words = text.split(['\n', ',']).next().unwrap_or_default().split_whitespace();
-    let version = words.filter(|&word| word != "Version:").collect::<Vec<_>>().join(" ");
+    let version = family::library_name(&text);
     let (mut major, mut minor): (c_int, c_int) = (0, 0);
     if global("MPI_Abi_get_version").is_some() {
         call!(MPI_Abi_get_version(&raw mut major, &raw mut minor));
     }
-    let (comm_world, byte) = match global("ompi_mpi_comm_world").zip(global("ompi_mpi_byte")) {
-        _ if major == 1 => (0x101, 0x247),
-        Some(handles) => handles,
-        None if ["MPICH", "MVAPICH", "Intel(R) MPI"].iter().any(|name| version.contains(name)) => {
-            (0x4400_0000, 0x4c00_010d)
-        }
+    let handles = match global("ompi_mpi_comm_world").zip(global("ompi_mpi_byte")) {
+        _ if major == 1 => family::STANDARD,
+        Some((comm_world, byte)) => Handles { comm_world, byte },
+        None if family::has_mpich_abi(&version) => family::MPICH,
         None => bail!("spc does not know {version:?}, and would count nothing"),
     };
-    Ok(Loaded { version, comm_world, byte })
+    Ok(Loaded { version, handles })
 }
 
 fn global(symbol: &str) -> Option<usize> {
