@@ -11,6 +11,7 @@ from pathlib import Path
 
 import inputs
 import meters
+
 from harness import BUILT, NOTHING, TOP, build, launch, row
 
 FORMATS = ["text", "json", "csv", "html", "hdf5", "prometheus"]

@@ -70,7 +70,7 @@ def long_recording(path: Path, seconds: int) -> None:
     """Two ranks with a frame each second. A short recording gives the frames, and each key frame
     is repeated with its differences, under new times. docs/results.md has the format."""
     with simulated(2, "--age-seconds", str(seconds)) as ranks:
-        command = [TOP, "record", "-o", path, "--interval", "2ms", "--duration", "500ms"]
+        command = [str(TOP), "record", "-o", str(path), "--interval", "2ms", "--duration", "500ms"]
         environment = {**os.environ, **ENVIRONMENT}
         with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as recorder:
             while recorder.poll() is None:

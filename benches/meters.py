@@ -16,8 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import ENVIRONMENT, TOP, build, output
 from inputs import Ranks
+
+from harness import ENVIRONMENT, TOP, build, output
 
 REFRESHES = 3
 
