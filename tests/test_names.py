@@ -52,7 +52,7 @@ def test_two_jobs_with_one_tag_are_neither_lost_nor_merged(mpi, spc):
     assert sends_by_job(spc) == [[("running", 1)] * 2, [("running", 2)] * 2]
     assert sends_under_the_plain_name(spc) == 1
     Path("second").touch()
-    assert warnings(second.wait())
+    assert len(warnings(second.wait())) == 1
     assert sends_by_job(spc) == [[("running", 1)] * 2]
 
 
@@ -92,8 +92,8 @@ def test_any_tag_gives_files_in_the_directory_that_the_tag_selects(mpi, spc, tag
 def test_a_missing_directory_costs_one_warning(mpi, spc):
     job = spc.preload(mpi.command("ring.c"), env={"SPC_DIR": spc.dir / "absent"})
     assert job.stdout == "10 laps of 2 ranks\n"
-    assert 1 <= len(warnings(job)) <= 2
-    assert all(str(spc.dir / "absent") in warning for warning in warnings(job))
+    (warning,) = warnings(job)
+    assert str(spc.dir / "absent") in warning
 
 
 @pytest.mark.privileged
@@ -101,8 +101,17 @@ def test_a_full_directory_costs_one_warning(mpi, spc):
     script = 'mount -t tmpfs -o size=16k tmpfs "$SPC_DIR" && "$@" && ls -A "$SPC_DIR"'
     job = spc.preload(["unshare", "--mount", "sh", "-c", script, "sh", *mpi.command("ring.c")])
     assert job.stdout == "10 laps of 2 ranks\n"
-    assert 1 <= len(warnings(job)) <= 2
-    assert all("space" in warning for warning in warnings(job))
+    (warning,) = warnings(job)
+    assert "space" in warning
+
+
+@pytest.mark.privileged
+def test_a_directory_with_room_for_some_ranks_costs_one_warning(mpi, spc):
+    script = 'mount -t tmpfs -o size=1m tmpfs "$SPC_DIR" && "$@"'
+    ring = mpi.command("ring.c", 1, ranks=4)
+    job = spc.preload(["unshare", "--mount", "sh", "-c", script, "sh", *ring])
+    (warning,) = warnings(job)
+    assert "space" in warning
 
 
 @pytest.mark.one_mpi
@@ -110,5 +119,5 @@ def test_a_results_directory_that_cannot_be_made_costs_only_a_warning(mpi, spc):
     Path("file").touch()
     job = spc.preload(mpi.command("ring.c"), env={"SPC_OUTPUT": "file/out"})
     assert job.stdout == "10 laps of 2 ranks\n"
-    assert 1 <= len(warnings(job)) <= 2
-    assert all("file/out" in warning for warning in warnings(job))
+    (warning,) = warnings(job)
+    assert "file/out" in warning

@@ -19,10 +19,14 @@ pub fn scheduler_job() -> Option<String> {
     ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"].into_iter().find_map(variable)
 }
 
-/// Whether this is the first rank on its node, as far as the launcher tells.
-pub fn is_first_on_node(rank: u32) -> bool {
+/// This rank's number among those of its node, if the launcher tells.
+pub fn local_rank() -> Option<u32> {
     let local = ["OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
-    rank == 0 || local.into_iter().find_map(variable).is_some_and(|local| local == "0")
+    local.into_iter().find_map(variable)?.parse().ok()
+}
+
+pub fn is_first_on_node(rank: u32) -> bool {
+    rank == 0 || local_rank() == Some(0)
 }
 
 /// For a process that has not initialised MPI: false if a launcher says that it is another rank.

@@ -7,6 +7,7 @@ mod source;
 pub mod summary;
 mod tools;
 pub mod trace;
+pub mod voice;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

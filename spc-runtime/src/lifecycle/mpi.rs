@@ -11,7 +11,7 @@ use spc_layout::snapshot::{Identity, Level, ProcessKind};
 
 use super::publication;
 use super::recording::Recording;
-use crate::config::SETTINGS;
+use crate::config::{SETTINGS, launch};
 use crate::mpi::abi::Abi;
 use crate::mpi::args::Handle;
 use crate::mpi::library::Library;
@@ -54,7 +54,7 @@ pub fn before_init() {
     let Some(library) = Library::bind() else { return };
     if SETTINGS.level == Level::Off || library.abi.is_none() {
         let first = !Recording::switch(Recording::NEVER, true).has(Recording::NEVER);
-        if first && SETTINGS.level != Level::Off {
+        if first && SETTINGS.level != Level::Off && launch::may_be_rank_0() {
             warn(format_args!("unknown MPI library {:?}; nothing is counted", library.version));
         }
         return;

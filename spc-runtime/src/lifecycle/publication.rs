@@ -22,8 +22,8 @@ use spc_layout::writer::{self, DataFile, Published};
 use spc_layout::{Error, descriptor, results};
 
 use super::internals;
-use crate::config::SETTINGS;
 use crate::config::launch::{self, Launch};
+use crate::config::{SETTINGS, voice};
 use crate::mpi::pvars::variables;
 use crate::record::{self, SEGMENT, events, io};
 use crate::sys::{mapping, warn};
@@ -93,8 +93,9 @@ pub fn publish(identity: Identity, clock: Clock, frequency: Frequency) {
     let Some(files) = &publication.files else { return };
     internals::set_descriptor(&files.descriptor);
     // A spawned world shares its parent's tag, so this is the usual thing there.
-    if files.suffixed && publication.identity.kind == ProcessKind::Mpi {
-        let (tag, path) = (&publication.identity.tag, files.descriptor.display());
+    let Identity { kind, tag, job_key, .. } = &publication.identity;
+    if files.suffixed && *kind == ProcessKind::Mpi && voice::is_first_on_node_to_say(tag, job_key) {
+        let path = files.descriptor.display();
         warn(format_args!("another job has the tag {tag}, so this rank is published as {path}"));
     }
 }
@@ -186,9 +187,7 @@ impl Publication {
             let digest = results::digest(&data);
             if self.saved.is_none_or(|saved| saved.is_ok_and(|saved| saved != digest)) {
                 let outcome = results::append(dir, &self.identity, &self.xml, &data);
-                let rank = self.identity.rank;
-                let complain =
-                    |error| warn(format_args!("rank {rank} cannot save its results: {error}"));
+                let complain = |error| warn_of(&error, &self.identity, "results cannot be saved");
                 self.saved = Some(outcome.map(|()| digest).map_err(complain));
             }
         }
@@ -201,10 +200,13 @@ impl Publication {
 }
 
 fn complain(files: Result<Published, Error>, identity: &Identity) -> Option<Published> {
-    let rank = identity.rank;
-    files
-        .inspect_err(|error| warn(format_args!("rank {rank} cannot be watched live: {error}")))
-        .ok()
+    files.inspect_err(|error| warn_of(error, identity, "ranks cannot be watched live")).ok()
+}
+
+fn warn_of(error: &Error, identity: &Identity, consequence: &str) {
+    if voice::speaks_of(error, identity) {
+        warn(format_args!("{consequence} on {}: {error}", identity.host));
+    }
 }
 
 fn list_events(block: &mut Block) {
