@@ -1,5 +1,7 @@
 //! The constants and layouts in which the three families of MPI differ.
 
+use spc_layout::family;
+
 use super::args::{Handle, Handles, Ptr, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,11 +86,11 @@ pub const OPEN_MPI: Abi = Abi {
 pub const MPICH: Abi = Abi {
     family: Family::Mpich,
     handle_mask: 0xffff_ffff,
-    comm_world: Handle(0x4400_0000),
+    comm_world: Handle(family::MPICH.comm_world),
     comm_self: Handle(0x4400_0001),
     comm_null: Handle(0x0400_0000),
     request_null: Handle(0x2c00_0000),
-    byte: Handle(0x4c00_010d),
+    byte: Handle(family::MPICH.byte),
     no_op: Handle(0x5800_000e),
     in_place: Ptr(usize::MAX),
     proc_null: -1,
@@ -110,11 +112,11 @@ pub const MPICH: Abi = Abi {
 pub const STANDARD: Abi = Abi {
     family: Family::Standard,
     handle_mask: usize::MAX,
-    comm_world: Handle(0x101),
+    comm_world: Handle(family::STANDARD.comm_world),
     comm_self: Handle(0x102),
     comm_null: Handle(0x100),
     request_null: Handle(0x180),
-    byte: Handle(0x247),
+    byte: Handle(family::STANDARD.byte),
     no_op: Handle(0x3d),
     in_place: Ptr(1),
     proc_null: -3,

@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use std::ffi::CStr;
 use std::sync::OnceLock;
 
+use spc_layout::family;
 use spc_layout::snapshot::ThreadLevel;
 
 use super::abi::{self, Abi, StatusCount, UNDEFINED};
@@ -90,9 +91,7 @@ impl Library {
     fn read_version(&self) -> String {
         let (mut text, mut len) = (vec![0u8; 16 << 10], 0);
         ask!(self, Get_library_version(text.as_mut_ptr(), &raw mut len));
-        let text = CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy();
-        let line = text.split(['\n', ',']).next().unwrap_or_default().replace("Version:", "");
-        line.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(200).collect()
+        family::library_name(&text)
     }
 
     fn detect_abi(&self) -> Option<Abi> {
@@ -113,8 +112,7 @@ impl Library {
                 ..abi::OPEN_MPI
             });
         }
-        let relatives = ["MPICH", "MVAPICH", "Intel(R) MPI"];
-        relatives.iter().any(|name| self.version.contains(name)).then_some(abi::MPICH)
+        family::has_mpich_abi(&self.version).then_some(abi::MPICH)
     }
 
     fn hide_missing(&self) {
