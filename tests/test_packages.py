@@ -190,4 +190,7 @@ def test_aarch64_type_checks_and_its_library_counts_under_emulation(spc):
         command = [ROOT / "scripts/build-release", "aarch64", *cargo]
         execute(command, env=env, timeout=BUILD_SECONDS)
     tools = target / "release-tools/aarch64"
-    count_with_the_oldest_glibc(tools, library, [spc.binary], ["qemu-aarch64"])
+    for page_bytes in 4096, 65536:
+        emulator = ["qemu-aarch64", "-p", page_bytes]
+        count_with_the_oldest_glibc(tools, library, [spc.binary], emulator)
+        shutil.rmtree("results")

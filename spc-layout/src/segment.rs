@@ -61,11 +61,8 @@ macro_rules! tables {
             fields: <$row<u64>>::FIELDS,
         },)*];
 
-        /// Aligned to, and a multiple of, the largest page size, so that a file can be mapped
-        /// over one.
-        #[repr(C)]
-        #[cfg_attr(target_arch = "x86_64", repr(align(4096)))]
-        #[cfg_attr(not(target_arch = "x86_64"), repr(align(65536)))]
+        /// Aligned to, and a multiple of, the smallest page size.
+        #[repr(C, align(4096))]
         pub struct Segment {
             pub classic: [Word; classic::WORDS],
             pub header: Header,

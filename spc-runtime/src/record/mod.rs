@@ -16,15 +16,11 @@ pub mod watermark;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use spc_layout::segment::Segment;
 use spc_layout::word::Word;
 
+pub use crate::sys::segment::SEGMENT;
 pub use books::{Books, Route};
 pub use sites::{SiteKey, find_origin};
-
-/// Ordinary memory until the data file is mapped over it. So every counter has a constant address,
-/// and counting goes on if there can be no file.
-pub static SEGMENT: Segment = Segment::zeroed();
 
 static ABANDONED: AtomicBool = AtomicBool::new(false);
 

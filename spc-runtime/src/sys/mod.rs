@@ -15,6 +15,7 @@ pub mod next;
 pub mod pattern;
 pub mod perf;
 pub mod redirect;
+pub mod segment;
 pub mod signals;
 pub mod stack;
 mod unwinder;
