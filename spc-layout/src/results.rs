@@ -10,14 +10,13 @@
 //!
 //! Those numbers are little-endian. After a damaged record, a reader goes on at the next marker.
 
-use std::fs::{self, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::classic;
-use crate::directory::files;
+use crate::directory::{access, files};
 use crate::error::{At, Cause, Error, invalid};
 use crate::reader::{Cache, RankReader};
 use crate::segment::Segment;
@@ -42,16 +41,11 @@ pub fn append(dir: &Path, identity: &Identity, xml: &str, data: &[u64]) -> Resul
     let record = [MARKER, &len.to_le_bytes(), &checksum.to_le_bytes(), &body].concat();
 
     let job = crc32fast::hash(identity.job_key.as_bytes());
-    let path = dir.join(format!("{PREFIX}{}.{}.{job:08x}", identity.host, identity.tag));
+    let name = format!("{PREFIX}{}.{}.{job:08x}", identity.host, identity.tag);
+    let (path, spare) = (dir.join(&name), dir.join(format!("{name}.{:016x}", identity.instance)));
     let write = || -> Result<(), Cause> {
-        fs::create_dir_all(dir)?;
-        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-        let mut file = OpenOptions::new()
-            .append(true)
-            .create(true)
-            .mode(0o600)
-            .custom_flags(flags)
-            .open(&path)?;
+        access::create_dir_all(dir)?;
+        let mut file = access::append(&path, &spare)?;
         crate::writer::check_size_limit(file.metadata()?.len() + record.len() as u64)?;
         Ok(file.write_all(&record)?)
     };

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use spc_layout::directory::{Monitor, Owner};
 use spc_layout::reader::RankReader;
 use spc_layout::snapshot::{ProcessKind, Rank, Snapshot, State};
@@ -70,10 +69,7 @@ enum Local {
 impl Live {
     /// Looks nowhere until told where.
     pub fn new(filter: Filter, symbols: bool) -> Self {
-        // Each rank and each link takes file descriptors, and the usual soft limit is 1024.
-        if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
-            let _ = setrlimit(Resource::RLIMIT_NOFILE, hard, hard);
-        }
+        spc_layout::directory::raise_open_file_limit();
         Self {
             filter,
             local: Local::None,

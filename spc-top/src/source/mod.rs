@@ -104,6 +104,12 @@ impl Source {
                 rivals + 1
             ));
         }
+        if self.pick.is_none()
+            && !self.is_path
+            && let Some(owner) = select::foreign_owner(&job)
+        {
+            self.warnings.push(format!("took {id}, a job of the user {owner}"));
+        }
         self.pick = Some(id);
         Ok(job)
     }

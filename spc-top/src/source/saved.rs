@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use spc_layout::directory::{Monitor, Owner};
+use spc_layout::directory::{Monitor, Owner, names};
 use spc_layout::reader::Cache;
 use spc_layout::results;
 use spc_layout::snapshot::{Rank, State};
@@ -80,7 +80,7 @@ pub(super) fn directory(
             && (name(entry).ends_with(".spc") && entry.is_file() || store::is_recording(entry))
     };
     let recordings: Vec<_> = entries.iter().filter(is_recording).collect();
-    let has_live_files = entries.iter().any(|entry| name(entry).starts_with("spc_data."));
+    let has_live_files = entries.iter().any(|entry| names::is_live_file(&name(entry)));
     if recordings.is_empty() && !entries.iter().any(|entry| is_final(entry)) {
         ensure!(has_live_files, "{} holds no results of spc", path.display());
         return Ok(None);

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use nix::unistd::{Uid, User};
 use spc_layout::snapshot::{ProcessKind, Rank, Snapshot};
 
 /// Groups readings into jobs, oldest first.
@@ -28,7 +29,8 @@ pub fn job_id(job: &Snapshot) -> String {
 }
 
 /// The job that a command takes unless told otherwise: the running one, else the newest. What the
-/// user launched comes before what it spawned, and any MPI job before a process without MPI.
+/// user launched comes before what it spawned, any MPI job before a process without MPI, and all
+/// of this user's before another's.
 pub fn choose(jobs: &[Snapshot]) -> Option<usize> {
     let key = |job: &Snapshot| (standing(job), job.identity().started_unix_ns);
     (0..jobs.len()).max_by_key(|&index| key(&jobs[index]))
@@ -40,9 +42,16 @@ pub fn is_rival(other: &Snapshot, chosen: &Snapshot, is_path: bool) -> bool {
     standing(other) == standing(chosen) && (is_path || other.is_running())
 }
 
-fn standing(job: &Snapshot) -> (bool, bool, bool) {
+/// The name of the job's owner, if that is another user.
+pub fn foreign_owner(job: &Snapshot) -> Option<String> {
+    let uid = Some(Uid::from_raw(job.identity().uid)).filter(|&uid| uid != Uid::effective())?;
+    Some(User::from_uid(uid).ok().flatten().map_or(uid.to_string(), |user| user.name))
+}
+
+fn standing(job: &Snapshot) -> (bool, bool, bool, bool) {
+    let is_own = job.identity().uid == Uid::effective().as_raw();
     let kind = job.identity().kind;
-    (kind != ProcessKind::Plain, job.is_running(), kind == ProcessKind::Mpi)
+    (is_own, kind != ProcessKind::Plain, job.is_running(), kind == ProcessKind::Mpi)
 }
 
 #[cfg(test)]
