@@ -127,3 +127,11 @@ def test_a_write_error_names_only_the_users_file(mpi, spc):
     ]:
         done = execute([*limited, *words, results], check=False)
         assert done.stderr == f"spc-top: cannot write {words[-1]}: {cause}\n"
+
+
+@pytest.mark.one_mpi
+@pytest.mark.parametrize("threads", [1, 3])
+def test_only_threads_that_cannot_overlap_have_an_efficiency(mpi, spc, threads):
+    run = spc.run(mpi.command(mpi.compile("threads.c", "-pthread"), 1, threads, 2000))
+    assert ("efficiency" in run.report["jobs"][0]) == (threads == 1)
+    assert ("in MPI at the same time" in " ".join(run.stderr.split())) == (threads > 1)

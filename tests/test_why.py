@@ -124,7 +124,13 @@ def test_a_partly_seen_job_is_no_deadlock(mpi, spc):
 
 @pytest.mark.parametrize(
     ("case", "culprits", "words"),
-    [("crash", [1], "died outside MPI"), ("aborts", [], "called MPI_Abort")],
+    [
+        ("crash", [1], "died outside MPI"),
+        ("quits", [1], "exited without calling MPI_Finalize"),
+        ("aborts", [], f"called MPI_Abort at {position('abort')}"),
+        ("errs", [], f"inside MPI_Send at {position('no such rank')}"),
+        ("truncates", [], f"inside MPI_Recv at {position('short')}"),
+    ],
 )
 def test_a_lost_rank_is_found_from_the_files_left(mpi, spc, case, culprits, words):
     job, ranks = start(mpi, spc, case, ranks=3, waiting=2)
@@ -133,7 +139,8 @@ def test_a_lost_rank_is_found_from_the_files_left(mpi, spc, case, culprits, word
     wait_for(lambda: not any(is_alive(rank["pid"]) for rank in ranks))
     answer = why(spc)
     assert verdict(answer) == ("dead", culprits)
-    assert answer["headline"].startswith("Rank 1 ") and words in answer["headline"]
+    assert "rank 1 " in answer["headline"].lower() and words in answer["headline"]
+    assert answer["culprits"] + answer["suspects"] == answer["groups"][0]["ranks"] == [1]
 
 
 def test_saved_results_tell_of_the_deadlock_before_the_kill(mpi, spc):

@@ -152,7 +152,25 @@ static void crash(void) {
 }
 
 static void aborts(void) {
-    if (rank == 1) gate("go"), MPI_Abort(WORLD, 5);
+    if (rank == 1) gate("go"), MPI_Abort(WORLD, 5); /* abort */
+    MPI_Barrier(WORLD);
+}
+
+static void quits(void) {
+    if (rank == 1) gate("go"), exit(0);
+    MPI_Barrier(WORLD);
+}
+
+static void errs(void) {
+    if (rank == 1) gate("go"), MPI_Send(&word, 1, MPI_INT, size, 0, WORLD); /* no such rank */
+    MPI_Barrier(WORLD);
+}
+
+static void truncates(void) {
+    int words[2] = {0};
+    if (rank == 0) MPI_Send(words, 2, MPI_INT, 1, 0, WORLD);
+    if (rank == 1) gate("go");
+    if (rank == 1) MPI_Recv(words, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE); /* short */
     MPI_Barrier(WORLD);
 }
 
@@ -179,5 +197,8 @@ int main(int argc, char **argv) {
     CASE(busy);
     CASE(crash);
     CASE(aborts);
+    CASE(quits);
+    CASE(errs);
+    CASE(truncates);
     MPI_Finalize();
 }

@@ -65,6 +65,7 @@ pub fn json(answer: &Answer, out: &mut dyn Write) -> io::Result<()> {
 fn fields(out: &mut Object, job: &Snapshot, diagnosis: &Diagnosis) {
     out.put("verdict", diagnosis.verdict.name())
         .put("culprits", &diagnosis.culprits)
+        .put("suspects", &diagnosis.suspects)
         .put("headline", &diagnosis.headline)
         .array("groups", &diagnosis.groups, |out, group| {
             let ranks = group.ranks.iter().filter_map(|&rank| job.rank(rank));

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use spc_layout::snapshot::{ProcessKind, Rank, Snapshot, State};
+use spc_layout::snapshot::{ProcessKind, Rank, Snapshot, State, ThreadLevel};
 
 /// How one rank spent the time in which it was counting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,17 +11,33 @@ pub struct Split {
     pub counted_ns: u64,
     /// At most `counted_ns`, also when several threads were in MPI at once.
     pub mpi_ns: u64,
+    /// Several threads have spent time in MPI, and how much of it together is not known. So
+    /// `mpi_ns` is an upper bound on the rank's time in MPI, and the useful time a lower one.
+    pub may_overlap: bool,
 }
+
+pub const OVERLAP: &str = "A rank's threads may have been in MPI at the same time.";
 
 impl Split {
     /// `None` if the rank measures no times.
     pub fn of(rank: &Rank) -> Option<Self> {
         let counted_ns = rank.elapsed_ns?.saturating_sub(rank.paused_ns);
-        Some(Self { counted_ns, mpi_ns: rank.mpi_ns?.min(counted_ns) })
+        let mpi_ns = rank.mpi_ns?;
+        let has_threads = rank.identity.thread_level.is_none_or(|it| it == ThreadLevel::Multiple)
+            && (rank.peak_threads > 1 || rank.threads.len() > 1);
+        // Threads that have ended are in the rank's time, but not in the list.
+        let longest_ns = rank.threads.iter().map(|thread| thread.mpi_ns).max().unwrap_or(0);
+        // Less than this is within the error of the clock.
+        let may_overlap = has_threads && mpi_ns.saturating_sub(longest_ns) > counted_ns / 1000;
+        Some(Self { counted_ns, mpi_ns: mpi_ns.min(counted_ns), may_overlap })
     }
 
     pub fn useful_ns(self) -> u64 {
         self.counted_ns - self.mpi_ns
+    }
+
+    pub fn known_useful_ns(self) -> Option<u64> {
+        (!self.may_overlap).then(|| self.useful_ns())
     }
 
     /// Between 0 and 1, or `None` if no time was counted.
@@ -54,23 +70,30 @@ pub struct Efficiency {
 const BALANCED: f64 = 0.95;
 
 impl Efficiency {
-    /// Of the whole run, or of an interval's change. `None` if no MPI rank counted any time, or if
-    /// a dead rank's last sign of life is so early that the rest of its time would matter.
+    /// Of the whole run, or of an interval's change.
     pub fn of(job: &Snapshot) -> Option<Self> {
+        Self::measure(job).ok()
+    }
+
+    /// The error is a sentence that says why there is none.
+    pub fn measure(job: &Snapshot) -> Result<Self, &'static str> {
         let splits = splits(job);
-        let elapsed_ns = splits.iter().map(|(_, split)| split.counted_ns).max()?;
+        let elapsed_ns = splits.iter().map(|(_, split)| split.counted_ns).max().unwrap_or(0);
         if elapsed_ns == 0 || job.identity().kind == ProcessKind::Plain {
-            return None;
+            return Err("No time in MPI has been counted.");
         }
-        let last_ns = super::elapsed_ns(job)?;
+        let last_ns = super::elapsed_ns(job).unwrap_or(0);
         let mut dead = job.ranks().iter().filter(|rank| rank.state == State::Dead);
         if dead.any(|rank| rank.elapsed_ns < Some(last_ns - last_ns / 100)) {
-            return None;
+            return Err("A dead rank's times end well before the others'.");
+        }
+        if splits.iter().any(|(_, split)| split.may_overlap) {
+            return Err(OVERLAP);
         }
         let sum = |part: fn(Split) -> u64| -> f64 {
             splits.iter().map(|&(_, split)| part(split) as f64).sum()
         };
-        let max_useful_ns = splits.iter().map(|(_, split)| split.useful_ns()).max()?;
+        let max_useful_ns = splits.iter().map(|(_, split)| split.useful_ns()).max().unwrap_or(0);
         let max = max_useful_ns as f64;
         let mean = (sum(Split::useful_ns) / splits.len() as f64).min(max);
         let load_balance = if max_useful_ns == 0 { 1.0 } else { mean / max };
@@ -80,7 +103,7 @@ impl Efficiency {
         let stragglers = splits
             .iter()
             .filter(|(_, split)| unbalanced && split.useful_ns() as f64 > (mean + max) / 2.0);
-        Some(Self {
+        Ok(Self {
             load_balance,
             communication,
             parallel: load_balance * communication,
@@ -149,6 +172,24 @@ mod tests {
         };
         assert_eq!(Efficiency::of(&job(1500)), None);
         assert!(Efficiency::of(&job(2490)).is_some());
+    }
+
+    #[test]
+    fn threads_that_may_have_been_in_mpi_together_leave_it_unknown() {
+        let with = |level, peak_threads, others_ms: u64| {
+            Efficiency::measure(&sample::job(1, |_, sample| {
+                let sample = sample.calls("MPI_Recv", 1, 1, 2000 * MS, 8);
+                sample.identity(|id| id.thread_level = Some(level)).with(|rank| {
+                    (rank.peak_threads, rank.mpi_ns) =
+                        (peak_threads, Some((2000 + others_ms) * MS));
+                })
+            }))
+            .map(|found| found.parallel)
+        };
+        assert_eq!(with(ThreadLevel::Multiple, 2, 3000), Err(OVERLAP));
+        assert_eq!(with(ThreadLevel::Multiple, 8, 0), Ok(0.8));
+        assert_eq!(with(ThreadLevel::Multiple, 1, 3000), Ok(0.5));
+        assert_eq!(with(ThreadLevel::Serialized, 2, 3000), Ok(0.5));
     }
 
     #[test]

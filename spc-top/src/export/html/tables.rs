@@ -137,7 +137,7 @@ fn ranks(job: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
             [
                 Cell::known(rank, |rank| Cell::Name(rank.identity.host.clone())),
                 Cell::rank(number),
-                Cell::duration(split.useful_ns()),
+                Cell::known(split.known_useful_ns(), Cell::duration),
                 Cell::duration(split.mpi_ns),
                 Cell::known(split.mpi_share(), Cell::Share),
                 Cell::known(usage, |it| Cell::duration(it.user_ns.saturating_add(it.system_ns))),

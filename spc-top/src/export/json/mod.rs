@@ -42,7 +42,9 @@ fn job(out: &mut Object, job: &Snapshot) {
     launch(out, job.identity());
     out.put("ranks_seen", job.ranks().len());
     out.put("missing_ranks", job.missing_ranks().collect::<Vec<_>>());
-    out.known_object("efficiency", Efficiency::of(job), |out, efficiency| {
+    let efficiency = Efficiency::measure(job);
+    out.known("why_no_efficiency", efficiency.as_ref().err());
+    out.known_object("efficiency", efficiency.ok(), |out, efficiency| {
         out.put("parallel", efficiency.parallel)
             .put("load_balance", efficiency.load_balance)
             .put("communication", efficiency.communication)

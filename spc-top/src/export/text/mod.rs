@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use spc_layout::snapshot::{Level, ProcessKind, Snapshot, State};
 
 use crate::model::diagnosis::{self, Verdict};
-use crate::model::efficiency::Efficiency;
+use crate::model::efficiency::{Efficiency, OVERLAP};
 use crate::model::hotspots::{self, By};
 use crate::model::sites::file_name;
 use crate::model::{elapsed_text, findings, matrix};
@@ -140,6 +140,9 @@ pub fn caveats(job: &Snapshot) -> Vec<String> {
     }
     if job.ranks().iter().any(|rank| rank.identity.level == Some(Level::Counts)) {
         caveats.push("Level counts records no times or call sites; level profile does.".into());
+    }
+    if Efficiency::measure(job) == Err(OVERLAP) {
+        caveats.push(format!("{OVERLAP} Their times in MPI add up, and there is no efficiency."));
     }
     if let Some(ns) = job.ranks().iter().map(|rank| rank.paused_ns).max().filter(|&ns| ns > 0) {
         caveats.push(format!("MPI_Pcontrol paused the counting for up to {}.", duration(ns)));

@@ -79,7 +79,7 @@ pub fn ranks(job: &Snapshot, most_rows: usize) -> Table {
         table.row([
             number.to_string(),
             rank.identity.host.clone(),
-            duration(split.useful_ns()),
+            known(split.known_useful_ns().map(duration)),
             duration(split.mpi_ns),
             known(split.mpi_share().map(percent)),
             known(rank.usage.map(|usage| duration(usage.user_ns.saturating_add(usage.system_ns)))),

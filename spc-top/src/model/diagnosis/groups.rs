@@ -13,6 +13,7 @@ use crate::text::{self, duration, safe, sentence};
 /// What a rank that is not waiting is doing.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Doing {
+    Exited,
     Dead,
     Stopped,
     Finished,
@@ -84,6 +85,7 @@ fn doing(rank: &Rank) -> (Doing, Option<CallSite<'_>>, u64) {
     match rank.state {
         State::Finished => (Doing::Finished, None, 0),
         _ if !activity::shows_calls(rank) => (Doing::Hidden, None, 0),
+        State::Dead if rank.exited => (Doing::Exited, site, ns),
         State::Dead => (Doing::Dead, site, ns),
         _ if activity::is_stopped(rank) => (Doing::Stopped, site, ns),
         _ => (doing, site, ns),
@@ -96,6 +98,7 @@ fn other_group(job: &Snapshot, doing: Doing, site: Option<CallSite>, rows: &[(u3
     let time = span(rows.iter().map(|&(_, ns)| ns));
     let call = site.map_or("MPI_Init".into(), call_at);
     let words = match doing {
+        Doing::Exited => format!("exited outside MPI, after {call}"),
         Doing::Dead => format!("died outside MPI, after {call}"),
         Doing::Stopped => format!("{is} stopped by a signal or a debugger, in or after {call}"),
         Doing::Finished => format!("{has} finished"),
@@ -217,7 +220,7 @@ pub fn verbs(ranks: &[u32]) -> (&'static str, &'static str) {
     if ranks.len() == 1 { ("is", "has") } else { ("are", "have") }
 }
 
-fn call_at((function, place): CallSite) -> String {
+pub fn call_at((function, place): CallSite) -> String {
     match place {
         Some(place) => format!("{} at {place}", safe(function)),
         None => safe(function).into_owned(),

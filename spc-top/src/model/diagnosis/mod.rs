@@ -2,6 +2,7 @@
 
 mod activity;
 mod communicators;
+mod deaths;
 mod graph;
 mod groups;
 mod messages;
@@ -45,6 +46,8 @@ pub struct Diagnosis {
     pub verdict: Verdict,
     /// Ascending.
     pub culprits: Vec<u32>,
+    /// Of a job that died: the other ranks that the headline points at. Ascending.
+    pub suspects: Vec<u32>,
     /// One sentence, fit for a banner. It does not repeat the verdict.
     pub headline: String,
     /// Ranks that are doing the same thing, the culprits first.
@@ -73,7 +76,7 @@ pub fn diagnose(job: &Snapshot, earlier: Option<&Snapshot>) -> Diagnosis {
     // A launcher kills the survivors at once, so after a death even the shortest wait tells.
     waiters.retain(|waiter| has_dead || waiter.call.elapsed_ns >= PATIENCE_NS);
     let mut diagnosis = if has_dead {
-        dead(job, earlier, &Waits::new(job, &waiters))
+        deaths::diagnose(job, earlier, &Waits::new(job, &waiters))
     } else if waiters.is_empty() {
         quiet(job, earlier)
     } else {
@@ -146,6 +149,7 @@ fn quiet(job: &Snapshot, earlier: Option<&Snapshot>) -> Diagnosis {
     Diagnosis {
         verdict,
         culprits: vec![],
+        suspects: vec![],
         headline: sentence(words),
         groups: vec![],
         notes: vec![],
@@ -178,7 +182,7 @@ fn stuck(job: &Snapshot, waiters: &[Waiter]) -> Diagnosis {
     };
     notes.extend(notes::thread_levels(waits));
     let groups = groups::groups(job, waits, &culprits);
-    Diagnosis { verdict, culprits, headline: sentence(words), groups, notes }
+    Diagnosis { verdict, culprits, suspects: vec![], headline: sentence(words), groups, notes }
 }
 
 fn sorted(sets: &[Vec<u32>]) -> Vec<u32> {
@@ -231,34 +235,4 @@ fn held_up(job: &Snapshot, waits: &Waits, ends: &[u32]) -> String {
     };
     let (count, verb) = (text::counted(waiting.len(), "rank"), verbs(&waiting).0);
     format!("{count} {verb} waiting for {}{state}", text::who(job, &idle))
-}
-
-fn dead(job: &Snapshot, earlier: Option<&Snapshot>, waits: &Waits) -> Diagnosis {
-    let is_dead = |rank: &Rank| rank.state == State::Dead;
-    // Those that were seen dead while others still ran were not killed by the launcher.
-    let first = earlier.filter(|earlier| earlier.is_running()).map(|job| numbers(job, is_dead));
-    let first = first.filter(|first| !first.is_empty()).unwrap_or_else(|| numbers(job, is_dead));
-    // In MPICH 5 the call returns, and the rank runs on until the launcher kills it.
-    let aborted = numbers(job, |rank| rank.functions.iter().any(|row| &*row.name == "MPI_Abort"));
-    let mut culprits = waits.graph.awaited(waits.threads.iter().map(|thread| thread.node));
-    culprits.retain(|&rank| {
-        aborted.is_empty()
-            && first.binary_search(&rank).is_ok()
-            && waits.of_rank(rank).is_empty()
-            && job.rank(rank).is_some_and(activity::shows_calls)
-    });
-    let words = if !aborted.is_empty() {
-        format!("{} called MPI_Abort", text::who(job, &aborted))
-    } else if !culprits.is_empty() {
-        let them = if culprits.len() == 1 { "it" } else { "them" };
-        format!("{} died outside MPI while others waited for {them}", text::who(job, &culprits))
-    } else if first.len() < job.ranks().len() || first.len() == 1 {
-        format!("{} died", text::who(job, &first))
-    } else {
-        format!("all {} ranks died, and none is known to have died first", first.len())
-    };
-    let mut notes = Vec::from_iter(notes::mismatch(job, waits));
-    notes.extend(notes::thread_levels(waits));
-    let groups = groups::groups(job, waits, &culprits);
-    Diagnosis { verdict: Verdict::Dead, culprits, headline: sentence(words), groups, notes }
 }

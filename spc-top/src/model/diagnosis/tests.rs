@@ -281,6 +281,40 @@ fn of_the_dead_only_one_that_was_waited_for_is_to_blame() {
     check(&diagnose(&killed, Some(&crashed)), Dead, &[1]);
 }
 
+/// A job that is all dead, of which these ranks have exited.
+fn ended(size: u32, exited: &[u32], shape: impl Fn(u32, Sample) -> Sample) -> Diagnosis {
+    look(size, |rank, sample| {
+        shape(rank, sample).state(State::Dead).with(|it| it.exited = exited.contains(&rank))
+    })
+}
+
+#[test]
+fn a_rank_that_exited_comes_before_those_that_were_killed() {
+    let barrier =
+        |rank, s: Sample| if rank == 0 { s.in_collective("MPI_Barrier", 1, 1) } else { s };
+    let quit = ended(3, &[2], barrier);
+    check(&quit, Dead, &[2]);
+    assert!(quit.headline.starts_with("Rank 2 (n01) exited without calling MPI_Finalize, while"));
+
+    let failed = ended(3, &[2], |rank, s| match rank {
+        2 => s.inside("MPI_Send", 9, [Wait::Other]),
+        _ => barrier(rank, s),
+    });
+    check(&failed, Dead, &[]);
+    assert_eq!(failed.headline, "Rank 2 (n01) exited inside MPI_Send at halo.c:9 (exchange).");
+    assert_eq!((&failed.suspects[..], &failed.groups[0].ranks[..]), (&[2][..], &[2][..]));
+}
+
+#[test]
+fn ranks_that_exit_on_the_launchers_signal_do_not_hide_the_crash() {
+    let found = ended(3, &[0, 2], |rank, s| match rank {
+        1 => s,
+        _ => s.in_collective("MPI_Barrier", 1, 1),
+    });
+    check(&found, Dead, &[1]);
+    assert!(found.headline.starts_with("Rank 1 (n01) died outside MPI"));
+}
+
 #[test]
 fn ten_thousand_ranks_make_a_few_sentences() {
     let ring = look(10_000, |rank, s| s.inside("MPI_Recv", 1, [receive((rank + 1) % 10_000)]));

@@ -100,8 +100,13 @@ fn gaps(reading: &Reading, job: &Job) -> Vec<String> {
 fn draw_efficiency(context: &Context, area: Rect, buffer: &mut Buffer) {
     let Job { efficiency: whole, recent_efficiency: recent, .. } = context.job;
     let Some(shown) = recent.as_ref().or(whole.as_ref()) else {
-        let reason = context.why_untimed().unwrap_or("No time in MPI has been counted.");
-        return put(&format!("No efficiency. {reason}"), theme::FAINT, area, buffer);
+        let reason = context.why_untimed().or(Efficiency::measure(&context.job.totals).err());
+        return put(
+            &format!("No efficiency. {}", reason.unwrap_or_default()),
+            theme::FAINT,
+            area,
+            buffer,
+        );
     };
     let figure = |efficiency: &Efficiency| {
         let style = match efficiency.parallel {

@@ -99,7 +99,8 @@ impl Pane for Why {
         let job = context.job;
         let efficiency = job.recent_efficiency.as_ref().or(job.efficiency.as_ref());
         let stragglers = efficiency.into_iter().flat_map(|efficiency| &efficiency.stragglers);
-        let mut suspects = job.diagnosis.culprits.iter().chain(stragglers).copied();
+        let mut suspects =
+            job.diagnosis.culprits.iter().chain(&job.diagnosis.suspects).chain(stragglers).copied();
         suspects.find(|&rank| job.totals.rank(rank).is_some())
     }
 }

@@ -1,0 +1,195 @@
+//! Which rank's end brought a job down. Launchers kill the rest at once, so most deaths say nothing.
+
+use spc_layout::snapshot::{Partner, Rank, Snapshot, State, Wait};
+
+use super::activity::{self, PATIENCE_NS, Waiter};
+use super::groups::{self, call_at, common_call};
+use super::waits::Waits;
+use super::{Diagnosis, Verdict, notes, numbers};
+use crate::model::sites::Place;
+use crate::text::{self, sentence};
+
+/// `waits` has every call, however short.
+pub fn diagnose(job: &Snapshot, earlier: Option<&Snapshot>, waits: &Waits) -> Diagnosis {
+    let first = first_to_end(job, earlier);
+    // In MPICH 5 the call returns, and the rank runs on until the launcher kills it.
+    let aborted = numbers(job, |rank| rank.functions.iter().any(|row| &*row.name == ABORT));
+    let deaths = Deaths { job, waits, first };
+    let ending = if aborted.is_empty() { deaths.explain() } else { deaths.abort(aborted) };
+
+    let mut notes = Vec::from_iter(ending.note.map(String::from));
+    notes.extend(notes::mismatch(job, waits));
+    notes.extend(notes::thread_levels(waits));
+    let mut named = [&ending.culprits[..], &ending.suspects].concat();
+    named.sort_unstable();
+    Diagnosis {
+        verdict: Verdict::Dead,
+        culprits: ending.culprits,
+        suspects: ending.suspects,
+        headline: sentence(ending.words),
+        groups: groups::groups(job, waits, &named),
+        notes,
+    }
+}
+
+const ABORT: &str = "MPI_Abort";
+const ERROR_NOTE: &str = "An MPI error ends a rank inside its call. If there was one, the job's \
+                          output names it.";
+
+#[derive(Default)]
+struct Ending {
+    words: String,
+    culprits: Vec<u32>,
+    suspects: Vec<u32>,
+    note: Option<&'static str>,
+}
+
+fn is_dead(rank: &Rank) -> bool {
+    rank.state == State::Dead
+}
+
+/// Those that were seen dead while others still ran were not killed by the launcher.
+fn first_to_end(job: &Snapshot, earlier: Option<&Snapshot>) -> Vec<u32> {
+    let seen = earlier.filter(|earlier| earlier.is_running()).map(|job| numbers(job, is_dead));
+    seen.filter(|first| !first.is_empty()).unwrap_or_else(|| numbers(job, is_dead))
+}
+
+struct Deaths<'a> {
+    job: &'a Snapshot,
+    waits: &'a Waits<'a>,
+    /// The dead ranks, without those that are known to have outlived another.
+    first: Vec<u32>,
+}
+
+impl Deaths<'_> {
+    fn abort(&self, suspects: Vec<u32>) -> Ending {
+        let rank = self.job.rank(suspects[0]);
+        let place = rank.and_then(|rank| {
+            let site = rank.sites.iter().position(|site| &*site.function == ABORT)?;
+            Place::at(rank, Some(site as u32))
+        });
+        let call = call_at((ABORT, place.filter(|_| suspects.len() == 1)));
+        let words = format!("{} called {call}", self.who(&suspects));
+        Ending { words, suspects, ..Ending::default() }
+    }
+
+    fn explain(&self) -> Ending {
+        let exited = self.first_where(|rank| rank.exited);
+        // Where most have exited, a handler of the launcher's signal may have made them.
+        let is_telling = exited.len() * 2 <= self.first.len() || self.first.len() == 1;
+        let (quit, failed): (Vec<_>, Vec<_>) =
+            exited.iter().partition(|&&rank| self.is_outside(rank));
+        let mut culprits = self.awaited_by(|_| true);
+        culprits.retain(|&rank| self.first.binary_search(&rank).is_ok() && self.is_outside(rank));
+
+        if !quit.is_empty()
+            && (is_telling || culprits.iter().all(|it| quit.binary_search(it).is_ok()))
+        {
+            culprits.retain(|rank| quit.binary_search(rank).is_ok());
+            let mut words = format!("{} exited without calling MPI_Finalize", self.who(&quit));
+            if !culprits.is_empty() {
+                words += &format!(", while others waited for {}", pronoun(&culprits));
+            }
+            let suspects = quit.into_iter().filter(|it| culprits.binary_search(it).is_err());
+            return Ending { words, suspects: suspects.collect(), culprits, note: None };
+        }
+        if !failed.is_empty() && (is_telling || culprits.is_empty()) {
+            // The error may be the news of a peer's death.
+            let needed = self.awaited_by(|rank| failed.binary_search(&rank).is_ok());
+            culprits.retain(|rank| needed.binary_search(rank).is_ok());
+            let mut words = format!("{} exited {}", self.who(&failed), self.place(&failed));
+            if !culprits.is_empty() {
+                words += &format!(", waiting for {}, which died outside MPI", self.who(&culprits));
+            }
+            let has_calls = failed.iter().any(|&rank| !self.waits.of_rank(rank).is_empty());
+            return Ending {
+                words,
+                culprits,
+                suspects: failed,
+                note: has_calls.then_some(ERROR_NOTE),
+            };
+        }
+        if !culprits.is_empty() {
+            let (who, them) = (self.who(&culprits), pronoun(&culprits));
+            let words = format!("{who} died outside MPI while others waited for {them}");
+            return Ending { words, culprits, ..Ending::default() };
+        }
+        self.killed()
+    }
+
+    /// Hydra kills even the rank that reports an error, which leaves only the waits to go by.
+    fn killed(&self) -> Ending {
+        let in_calls = self.first_where(|rank| !self.waits.of_rank(rank.identity.rank).is_empty());
+        let note = (!in_calls.is_empty()).then_some(ERROR_NOTE);
+        if self.first.len() < self.job.ranks().len() || self.first.len() == 1 {
+            let words = format!("{} died {}", self.who(&self.first), self.place(&self.first));
+            return Ending { words, suspects: self.first.clone(), note, ..Ending::default() };
+        }
+        let ends = self.waits.graph.ends(self.waits.threads.iter().map(|thread| thread.node));
+        if let [end] = &ends[..]
+            && let [rank] = end[..]
+            && in_calls.binary_search(&rank).is_ok()
+        {
+            let words =
+                format!("{} died {} while others waited for it", self.who(end), self.place(end));
+            return Ending { words, suspects: vec![rank], note, ..Ending::default() };
+        }
+        let all = format!("all {} ranks died", self.first.len());
+        let odd =
+            self.waits.threads.iter().filter_map(|it| Some((it.waiter, self.oddity(it.waiter)?)));
+        if let [(waiter, oddity)] = odd.collect::<Vec<_>>()[..] {
+            let suspects = vec![waiter.number()];
+            let words =
+                format!("{all}, {} {}, {oddity}", self.who(&suspects), self.place(&suspects));
+            return Ending { words, suspects, note, ..Ending::default() };
+        }
+        Ending { words: all + ", and none is known to have died first", note, ..Ending::default() }
+    }
+
+    /// What sets a call that may have failed apart from one that only waited.
+    fn oddity(&self, waiter: Waiter) -> Option<&'static str> {
+        match waiter.call.waits[..] {
+            [Wait::Send { tag: ..0, .. }] => Some("whose tag is invalid"),
+            // It may be too long for the buffer.
+            [Wait::Receive { from: Partner::Rank(from), .. }]
+                if waiter.call.elapsed_ns < PATIENCE_NS =>
+            {
+                let unreceived = self.waits.messages.unreceived(from, waiter.number());
+                (unreceived > Some(0)).then_some("although its peer had sent it a message")
+            }
+            _ => None,
+        }
+    }
+
+    fn first_where(&self, test: impl Fn(&Rank) -> bool) -> Vec<u32> {
+        self.first.iter().copied().filter(|&rank| self.job.rank(rank).is_some_and(&test)).collect()
+    }
+
+    fn is_outside(&self, rank: u32) -> bool {
+        self.waits.of_rank(rank).is_empty()
+            && self.job.rank(rank).is_some_and(activity::shows_calls)
+    }
+
+    fn awaited_by(&self, is_meant: impl Fn(u32) -> bool) -> Vec<u32> {
+        let threads = self.waits.threads.iter().filter(|thread| is_meant(thread.waiter.number()));
+        self.waits.graph.awaited(threads.map(|thread| thread.node))
+    }
+
+    /// As much as these ranks have in common of where they ended.
+    fn place(&self, ranks: &[u32]) -> String {
+        let all_inside = ranks.iter().all(|&rank| !self.waits.of_rank(rank).is_empty());
+        match common_call(self.waits, ranks) {
+            Some(call) if all_inside => format!("inside {call}"),
+            None if all_inside => "inside MPI".into(),
+            _ => "before the end of MPI_Finalize".into(),
+        }
+    }
+
+    fn who(&self, ranks: &[u32]) -> String {
+        text::who(self.job, ranks)
+    }
+}
+
+fn pronoun(ranks: &[u32]) -> &'static str {
+    if ranks.len() == 1 { "it" } else { "them" }
+}
