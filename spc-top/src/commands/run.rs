@@ -11,6 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use spc_layout::directory::access::Group;
 use spc_layout::directory::{self, names};
 use spc_layout::snapshot::Snapshot;
 
@@ -67,9 +68,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
             None
         }),
     };
+    // Ranks ask no name service, and it is they who warn of a bad group.
+    let group = setting("SPC_GROUP").and_then(|name| Group::look_up(name.to_str()?.trim()));
+    group.into_iter().for_each(Group::admit);
     let results = ResultsDirectory::create(args.output.as_deref(), &label(&args))?;
     let run_id = format!("{:016x}", RandomState::new().hash_one(0));
-    let settings = settings(&args, &run_id, &results)?;
+    let mut settings = settings(&args, &run_id, &results)?;
+    settings.extend(group.map(|group| ("SPC_GROUP", group.number().to_string().into())));
     let mut command =
         environment::command(&args.command, &library, settings, std::env::vars_os().collect());
     let mut held = None;

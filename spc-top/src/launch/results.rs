@@ -1,11 +1,12 @@
 //! The directory that a run saves its results in.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
+use spc_layout::directory::access;
 
 use super::setting;
 
@@ -46,11 +47,11 @@ impl ResultsDirectory {
     fn claim(path: &Path) -> Result<Option<Self>> {
         let claimed = Self { path: path.to_owned(), is_new: !path.exists() };
         let attempt = || {
-            fs::create_dir_all(path)?;
+            access::create_dir_all(path)?;
             if fs::read_dir(path)?.next().is_some() {
                 return Ok(None);
             }
-            match File::create_new(claimed.recording()) {
+            match access::create(&claimed.recording()) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(None),
                 created => created.map(|_| Some(claimed)),
             }
