@@ -133,6 +133,8 @@ def test_a_mistyped_command_is_named_unless_it_is_a_source(mpi, spc):
     for words in [["reprot"], ["Report"], ["reprot", "results", "--format", "json"]]:
         done = spc.top(*words, check=False)
         assert done.returncode == 2 and "did you mean `spc-top report`?" in done.stderr
+    assert "`spc-top run -- mpirun" in spc.top("mpirun", "-n", "2", "a.out", check=False).stderr
+    assert "lists the commands" in spc.top("show", "results", check=False).stderr
     for words in [["run1"], ["--", "reprot"]]:
         assert "no job is tagged" in failure(spc, *words)
     ring(mpi, spc, SPC_TAG="reprot")

@@ -14,6 +14,7 @@ mod symbols;
 mod text;
 mod timeline;
 mod ui;
+mod users;
 
 use std::process::ExitCode;
 

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
 use crate::text;
@@ -26,18 +26,7 @@ pub fn write<E: Into<anyhow::Error>>(
     if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
         return stream(File::create(path).with_context(context)?, content).with_context(context);
     }
-    spare_recording(path)?;
     replace(path, |file| stream(file.as_file_mut(), content))
-}
-
-/// A report can be made again, and a recording cannot.
-pub fn spare_recording(path: &Path) -> Result<()> {
-    ensure!(
-        !crate::store::is_recording(path),
-        "{} is a recording, and is not overwritten",
-        path.display()
-    );
-    Ok(())
 }
 
 /// Has `fill` write a temporary file, which then takes the place of `path`. Writes go through

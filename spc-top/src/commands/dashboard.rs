@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use nix::unistd::geteuid;
 
 use super::values;
 use crate::export::text::{self, Length};
@@ -39,6 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             mouse: !args.no_mouse,
             play: Path::new(source.name()).is_file(),
             until: None,
+            viewer_uid: source.is_live().then(|| geteuid().as_raw()),
         };
         ui::run(source, options)?;
     } else {

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use nix::unistd::{Uid, User};
 use spc_layout::snapshot::Snapshot;
 
 use crate::source::{SourceArgs, job_id};
-use crate::{output, text};
+use crate::{model, output, text, users};
 
 const HEADINGS: [&str; 8] = ["ID", "TAG", "USER", "STATE", "RANKS", "ELAPSED", "HOSTS", "COMMAND"];
 
@@ -36,7 +35,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn row(job: &Snapshot) -> [String; HEADINGS.len()] {
     let (identity, ranks) = (job.identity(), job.ranks());
-    let user = User::from_uid(Uid::from_raw(identity.uid)).ok().flatten();
     let seen = match identity.world_size {
         Some(size) if size as usize != ranks.len() => format!("{} of {size}", ranks.len()),
         _ => ranks.len().to_string(),
@@ -44,10 +42,10 @@ fn row(job: &Snapshot) -> [String; HEADINGS.len()] {
     [
         job_id(job),
         identity.tag.clone(),
-        user.map_or(identity.uid.to_string(), |user| user.name),
+        users::name(identity.uid),
         states(job),
         seen,
-        crate::model::elapsed_text(job).unwrap_or("-".into()),
+        model::elapsed_text(job).unwrap_or("-".into()),
         text::hosts(ranks.iter().map(|rank| rank.identity.host.as_str())),
         text::program(job),
     ]

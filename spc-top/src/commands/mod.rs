@@ -14,6 +14,7 @@ mod record;
 mod report;
 mod run;
 mod serve;
+mod slips;
 mod trace;
 mod values;
 mod why;
@@ -21,12 +22,11 @@ mod why;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::source::SourceArgs;
-use crate::text;
+use crate::store;
 
 /// top for MPI jobs. With no command, shows the dashboard.
 #[derive(Parser)]
@@ -42,14 +42,24 @@ struct Cli {
 enum Command {
     /// Run a command with the library preloaded, and save its results
     Run(run::Args),
-    /// Print the path of libspc.so, for LD_PRELOAD
-    Lib(lib::Args),
+    /// Say whether a job is stuck, and on whom
+    Why(why::Args),
+    /// Report on a job, also while it runs
+    Report(report::Args),
+    /// Compare two runs
+    Diff(diff::Args),
+    /// Export the timeline of a run with SPC_TRACE=1
+    Trace(trace::Args),
     /// List jobs
     Ls(ls::Args),
     /// Print one counter's value; timers are in seconds
     Get(get::Args),
     /// Record snapshots in a file
     Record(record::Args),
+    /// Serve this node's jobs to Prometheus
+    Serve(serve::Args),
+    /// Print the path of libspc.so, for LD_PRELOAD
+    Lib(lib::Args),
     /// Remove the files of ranks that are gone
     Clean(clean::Args),
     /// Check this machine's set-up, and say how to mend it
@@ -60,45 +70,25 @@ enum Command {
     Manuals(manuals::Args),
     #[command(hide = true)]
     Agent(agent::Args),
-    /// Report on a job, also while it runs
-    Report(report::Args),
-    /// Say whether a job is stuck, and on whom
-    Why(why::Args),
-    /// Compare two runs
-    Diff(diff::Args),
-    /// Export the timeline of a run with SPC_TRACE=1
-    Trace(trace::Args),
-    /// Serve this node's jobs to Prometheus
-    Serve(serve::Args),
 }
 
 pub fn run() -> Result<ExitCode> {
-    let word = std::env::args_os().nth(1).unwrap_or_default().to_string_lossy().into_owned();
-    if let Some(meant) = mistyped_command(&word) {
-        let message = format!(
-            "{word} is no command, file or job's tag; did you mean `spc-top {meant}`?\n\
-             To wait for a job with that tag, use `spc-top -- {word}`.\n"
-        );
-        clap::Error::raw(ErrorKind::InvalidSubcommand, message).exit();
+    let (parsed, words) = (Cli::try_parse(), Vec::from_iter(std::env::args_os().skip(1)));
+    let is_refused = parsed.as_ref().is_err_and(clap::Error::use_stderr);
+    if let Some(slip) = slips::explain(&Cli::command(), &words, is_refused) {
+        clap::Error::raw(ErrorKind::InvalidSubcommand, slip + "\n").exit();
     }
-    Cli::parse().run()
+    parsed.unwrap_or_else(|error| error.exit()).run()
 }
 
-/// A first word that is no command is the dashboard's source, which would wait for such a tag.
-fn mistyped_command(word: &str) -> Option<String> {
-    // `run1` is a tag.
-    if !word.bytes().all(|byte| byte.is_ascii_alphabetic()) || Command::has_subcommand(word) {
-        return None;
-    }
-    let cli = Cli::command();
-    let public = cli.get_subcommands().filter(|command| !command.is_hide_set());
-    let names = public.map(clap::Command::get_name).chain(["help"]);
-    let meant = text::nearest(&word.to_ascii_lowercase(), names, ToString::to_string)?;
-    let is_tag = || {
-        let jobs = SourceArgs::named(word).open_without_symbols().and_then(|mut it| it.jobs());
-        jobs.is_ok_and(|jobs| !jobs.is_empty())
-    };
-    (meant != word && !Path::new(word).exists() && !is_tag()).then(|| meant.into())
+/// A report can be made again, and a recording cannot.
+fn spare_recording(path: &Path) -> Result<()> {
+    ensure!(
+        !store::is_recording(path),
+        "{} is a recording, and is not overwritten",
+        path.display()
+    );
+    Ok(())
 }
 
 impl Cli {

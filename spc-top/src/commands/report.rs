@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use spc_layout::snapshot::Snapshot;
 
+use super::spare_recording;
 use crate::export::prometheus;
 use crate::export::text::Length;
 use crate::source::{Source, SourceArgs};
@@ -59,6 +60,7 @@ impl Format {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let path = args.output.as_deref();
+    path.map(spare_recording).transpose()?;
     let format = args.format.or_else(|| Format::of_file(path?)).unwrap_or(Format::Text);
     let is_metrics = matches!(format, Format::Prometheus);
     let mut source =
@@ -104,7 +106,7 @@ fn write_hdf5(job: &Snapshot, path: Option<&Path>) -> Result<()> {
     let path = path.filter(is_file).context("HDF5 is two files, so it needs -o NAME.h5")?;
     let symbols = path.with_extension("sym");
     ensure!(symbols != path, "{} is the name of the symbol file; try NAME.h5", path.display());
-    output::spare_recording(path)?;
+    spare_recording(&symbols)?;
     let files = export::hdf5::files(job)?;
     // Nested, so that neither takes its place before both are written.
     output::replace(path, |file| {

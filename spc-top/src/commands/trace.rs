@@ -36,6 +36,7 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    super::spare_recording(&args.output)?;
     let (library, passes) = match args.format {
         Format::Perfetto => (None, perfetto::PASSES),
         Format::Otf2 => (Some(otf2::Library::load()?), otf2::PASSES),

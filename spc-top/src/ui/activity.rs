@@ -68,12 +68,15 @@ pub fn place(rank: &Rank, thread: Option<&Thread>) -> Cell {
 pub fn position(place: Place) -> String {
     match place.caller.filter(|_| place.line.is_none()) {
         None => place.position(),
-        Some(caller) => {
-            let outside_templates = caller.split('<').next().unwrap_or(caller);
-            let scope = outside_templates.rmatch_indices("::").nth(1);
-            caller[scope.map_or(0, |(at, _)| at + 2)..].into()
-        }
+        Some(caller) => unqualified(caller).into(),
     }
+}
+
+/// A function with its class, but without the namespaces that would fill a narrow column.
+pub fn unqualified(function: &str) -> &str {
+    let outside_templates = function.split('<').next().unwrap_or(function);
+    let scope = outside_templates.rmatch_indices("::").nth(1);
+    &function[scope.map_or(0, |(at, _)| at + 2)..]
 }
 
 pub fn section(thread: Option<&Thread>) -> Cell {

@@ -21,6 +21,7 @@ const MOST_WARNINGS: usize = 100;
 
 pub struct App {
     pub source_name: String,
+    pub viewer_uid: Option<u32>,
     pub theme: Theme,
     /// `None` until the first arrives.
     pub reading: Option<Reading>,
@@ -60,6 +61,7 @@ impl App {
         };
         Self {
             source_name: name.into(),
+            viewer_uid: options.viewer_uid,
             theme,
             reading: None,
             tab: options.tab,

@@ -52,12 +52,22 @@ pub struct Options {
     pub play: bool,
     /// The dashboard ends once this is set, and leaves signals to the caller.
     pub until: Option<Arc<AtomicBool>>,
+    /// Jobs of any other user are shown with their owner.
+    pub viewer_uid: Option<u32>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let (interval, tab) = (Duration::from_secs(1), Tab::default());
-        Self { interval, tab, ascii: false, mouse: true, play: false, until: None }
+        Self {
+            interval,
+            tab,
+            ascii: false,
+            mouse: true,
+            play: false,
+            until: None,
+            viewer_uid: None,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use spc_layout::snapshot::{ProcessKind, Snapshot};
 
 use super::markup::Text;
+use crate::export::memory_bytes;
 use crate::export::text::caveats;
 use crate::model::diagnosis::diagnose;
 use crate::model::efficiency::Efficiency;
@@ -59,7 +60,10 @@ fn warnings(job: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
         return Ok(());
     }
     writeln!(out, "<aside>")?;
-    caveats.iter().try_for_each(|caveat| writeln!(out, "<p>{}</p>", Text(caveat)))?;
+    for caveat in &caveats {
+        let escaped = Text(caveat).to_string();
+        writeln!(out, "<p>{}</p>", escaped.replace("`spc-top why`", "<code>spc-top why</code>"))?;
+    }
     writeln!(out, "<ul>")?;
     for group in diagnose(job, None).groups.iter().take(MOST_GROUPS) {
         writeln!(out, "<li>{}</li>", Text(&group.text))?;
@@ -99,8 +103,7 @@ fn allocation(efficiency: &Efficiency, out: &mut dyn Write) -> io::Result<()> {
 fn facts(job: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
     let sent = matrix::sum(matrix::pairs(job).map(|(_, _, traffic)| traffic));
     let sent = (sent.messages > 0).then_some(sent);
-    let usages = job.ranks().iter().filter_map(|rank| rank.usage);
-    let memory = usages.filter_map(|it| it.peak_resident_bytes.or(it.resident_bytes)).max();
+    let memory = job.ranks().iter().filter_map(|rank| memory_bytes(rank)).max();
     writeln!(out, "<dl>")?;
     for (name, value) in [
         ("Run time", elapsed_text(job)),

@@ -6,6 +6,7 @@ use spc_layout::catalog;
 use spc_layout::snapshot::Snapshot;
 
 use super::markup::{Cell, table};
+use crate::export::memory_bytes;
 use crate::model::efficiency;
 use crate::model::spread::Spread;
 use crate::model::{counters, functions, seconds, sections, sites};
@@ -133,7 +134,6 @@ fn ranks(job: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
         efficiency::busiest_first(job).into_iter().map(|(number, split)| {
             let rank = job.rank(number);
             let usage = rank.and_then(|rank| rank.usage);
-            let memory = usage.and_then(|it| it.peak_resident_bytes.or(it.resident_bytes));
             [
                 Cell::known(rank, |rank| Cell::Name(rank.identity.host.clone())),
                 Cell::rank(number),
@@ -141,7 +141,7 @@ fn ranks(job: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
                 Cell::duration(split.mpi_ns),
                 Cell::known(split.mpi_share(), Cell::Share),
                 Cell::known(usage, |it| Cell::duration(it.user_ns.saturating_add(it.system_ns))),
-                Cell::known(memory, Cell::bytes),
+                Cell::known(rank.and_then(memory_bytes), Cell::bytes),
             ]
         }),
     )

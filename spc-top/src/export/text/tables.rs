@@ -3,6 +3,7 @@
 use spc_layout::snapshot::Snapshot;
 
 use super::Length;
+use crate::export::memory_bytes;
 use crate::model::efficiency;
 use crate::model::hotspots::{self, By};
 use crate::model::spread::Spread;
@@ -74,8 +75,6 @@ pub fn ranks(job: &Snapshot, most_rows: usize) -> Table {
     let mut table = Table::new(&[&name, "Host"], &["Useful", "In MPI", "Share", "CPU", "Memory"]);
     for &(number, split) in rows.iter().take(most_rows) {
         let Some(rank) = job.rank(number) else { continue };
-        let memory =
-            rank.usage.and_then(|usage| usage.peak_resident_bytes.or(usage.resident_bytes));
         table.row([
             number.to_string(),
             rank.identity.host.clone(),
@@ -83,7 +82,7 @@ pub fn ranks(job: &Snapshot, most_rows: usize) -> Table {
             duration(split.mpi_ns),
             known(split.mpi_share().map(percent)),
             known(rank.usage.map(|usage| duration(usage.user_ns.saturating_add(usage.system_ns)))),
-            known(memory.map(|memory| bytes(memory as f64))),
+            known(memory_bytes(rank).map(|memory| bytes(memory as f64))),
         ]);
     }
     table

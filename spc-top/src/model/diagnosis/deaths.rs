@@ -4,7 +4,7 @@ use spc_layout::snapshot::{Partner, Rank, Snapshot, State, Wait};
 
 use super::activity::{self, PATIENCE_NS, Waiter};
 use super::groups::{self, call_at, common_call};
-use super::waits::Waits;
+use super::waits::{Blocked, Waits};
 use super::{Diagnosis, Verdict, notes, numbers};
 use crate::model::sites::Place;
 use crate::text::{self, sentence};
@@ -120,7 +120,8 @@ impl Deaths<'_> {
     /// Hydra kills even the rank that reports an error, which leaves only the waits to go by.
     fn killed(&self) -> Ending {
         let in_calls = self.first_where(|rank| !self.waits.of_rank(rank.identity.rank).is_empty());
-        let note = (!in_calls.is_empty()).then_some(ERROR_NOTE);
+        let is_new = |thread: &Blocked| thread.waiter.call.elapsed_ns < PATIENCE_NS;
+        let note = self.waits.threads.iter().any(is_new).then_some(ERROR_NOTE);
         if self.first.len() < self.job.ranks().len() || self.first.len() == 1 {
             let words = format!("{} died {}", self.who(&self.first), self.place(&self.first));
             return Ending { words, suspects: self.first.clone(), note, ..Ending::default() };
@@ -134,7 +135,10 @@ impl Deaths<'_> {
                 format!("{} died {} while others waited for it", self.who(end), self.place(end));
             return Ending { words, suspects: vec![rank], note, ..Ending::default() };
         }
-        let all = format!("all {} ranks died", self.first.len());
+        let all = match self.first.len() {
+            2 => "both ranks died".into(),
+            count => format!("all {count} ranks died"),
+        };
         let odd =
             self.waits.threads.iter().filter_map(|it| Some((it.waiter, self.oddity(it.waiter)?)));
         if let [(waiter, oddity)] = odd.collect::<Vec<_>>()[..] {

@@ -20,6 +20,7 @@ use crate::ui::panes::Tab;
 use crate::ui::reading::{Job, Reading};
 use crate::ui::widgets::{chart, columns, paragraph, put, put_right, rows, span};
 use crate::ui::{activity, theme};
+use crate::users;
 
 /// From this height up, a row goes to the job's sparklines.
 const TALL_ROWS: u16 = 30;
@@ -61,7 +62,7 @@ fn draw_title(app: &App, area: Rect, buffer: &mut Buffer) {
     let jobs = app.reading.as_ref().map_or(0, |reading| reading.jobs.len());
     let mode = if jobs > 1 { format!(" 1 of {jobs} jobs ·{mode}") } else { mode };
     let job = app.reading.as_ref().and_then(|reading| reading.shown.as_ref());
-    let title = job.map_or(app.source_name.clone(), |job| title(&job.totals));
+    let title = job.map_or(app.source_name.clone(), |job| title(&job.totals, app.viewer_uid));
     put(" spc ", theme::SELECTED.bold(), area, buffer);
     let room = usize::from(area.width).saturating_sub(6 + text::width(&mode));
     put(&title, theme::STRONG, columns(area, 6, room), buffer);
@@ -69,7 +70,7 @@ fn draw_title(app: &App, area: Rect, buffer: &mut Buffer) {
 }
 
 /// The hosts come last, since a narrow screen cuts the end.
-fn title(job: &Snapshot) -> String {
+fn title(job: &Snapshot, viewer_uid: Option<u32>) -> String {
     let (identity, ranks) = (job.identity(), job.ranks());
     let size = match identity.kind {
         ProcessKind::Plain => "no MPI".into(),
@@ -79,7 +80,9 @@ fn title(job: &Snapshot) -> String {
     let hosts = text::hosts(ranks.iter().map(|rank| rank.identity.host.as_str()));
     let parts = [file_name(&identity.command), &elapsed.unwrap_or_default(), &size, &hosts];
     let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    format!("{}: {}", identity.tag, parts.join(" · "))
+    let is_foreign = viewer_uid.is_some_and(|uid| uid != identity.uid);
+    let owner = if is_foreign { users::name(identity.uid) + "'s " } else { String::new() };
+    format!("{owner}{}: {}", identity.tag, parts.join(" · "))
 }
 
 /// What is missing from the picture.

@@ -11,6 +11,7 @@ use super::app::App;
 use super::panes::nodes;
 use super::theme;
 use super::widgets::{columns, heading, notice, put, put_right, rows, split_off_bottom};
+use crate::text;
 
 pub fn draw(app: &mut App, buffer: &mut Buffer) {
     app.buttons.clear();
@@ -47,7 +48,11 @@ fn draw_absence(app: &App, area: Rect, buffer: &mut Buffer) {
     if reading.is_replay {
         return notice("No job had started at this point of the recording.", area, buffer);
     }
-    notice("No job is running. One appears here as soon as it starts:", area, buffer);
+    let absence = match &*app.source_name {
+        "" => "No job is running".into(),
+        name => format!("No rank of \"{}\" is running", text::fit(name, 24)),
+    };
+    notice(&format!("{absence}. One appears here as soon as it starts:"), area, buffer);
     let area = columns(rows(area, 3, usize::MAX), 2, usize::MAX);
     put("spc-top run -- mpirun -n 4 ./program", theme::STRONG, area, buffer);
     for (row, node) in reading.nodes.iter().enumerate() {

@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use super::{Action, Hint, Pane};
 use crate::model::hotspots::{self, By};
 use crate::model::sites::file_name;
+use crate::ui::activity::unqualified;
 use crate::ui::context::Context;
 use crate::ui::input::Input;
 use crate::ui::widgets::{Cell, Sheet, Table};
@@ -20,7 +21,7 @@ impl Pane for Hotspots {
     fn update(&mut self, context: &Context) {
         let rows = hotspots::totals(context.figures(), self.by);
         let sheet = Sheet::of(&rows, |row| format!("{:?}", row.code))
-            .column("Function", 0, |row| Cell::text(row.function()))
+            .column("Function", 0, |row| Cell::text(unqualified(row.function())))
             .column("Line", 0, |row| row.code.line.as_ref().map(|_| Cell::text(row.place())))
             .column("Share", 0, |row| Cell::share(row.share))
             .relative()

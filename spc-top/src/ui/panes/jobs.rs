@@ -6,11 +6,11 @@ use ratatui::layout::Rect;
 use super::{Action, Hint, Pane};
 use crate::model::matrix::world_size;
 use crate::model::{elapsed_ns, elapsed_text};
-use crate::text;
 use crate::ui::context::Context;
 use crate::ui::reading::Job;
 use crate::ui::widgets::{Cell, Sheet, Table};
 use crate::ui::{activity, theme};
+use crate::{text, users};
 
 #[derive(Default)]
 pub struct Jobs {
@@ -20,10 +20,15 @@ pub struct Jobs {
 impl Pane for Jobs {
     fn update(&mut self, context: &Context) {
         let jobs: Vec<&Job> = context.reading.jobs.iter().rev().map(|job| &**job).collect();
+        let uid = |job: &Job| job.totals.identity().uid;
+        let has_one_owner = jobs.iter().all(|job| uid(job) == uid(context.job));
         let sheet = Sheet::of(&jobs, |job| job.id.clone())
             .column("Tag", 0, |job| match &job.totals.identity().tag {
                 tag if job.id == context.job.id => Cell::text(tag).styled(theme::HEADING),
                 tag => Cell::text(tag),
+            })
+            .column("User", 0, |job| {
+                Cell::text(if has_one_owner { String::new() } else { users::name(uid(job)) })
             })
             .column("Program", 1, |job| Cell::text(text::program(&job.totals)))
             .column("Verdict", 0, |job| {

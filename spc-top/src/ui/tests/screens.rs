@@ -176,3 +176,18 @@ fn a_dead_ranks_times_are_lower_bounds() {
     session.shows("halo · at least 10.0 s").shows("≥5.00 s").press("\n").shows("elapsed ≥10.0 s");
     assert_eq!(session.press("J").screen().matches("at least 10.0 s").count(), 2);
 }
+
+#[test]
+fn another_users_job_names_its_owner() {
+    let job = sample::job(1, |_, sample| sample.identity(|id| id.uid = 4_000_000));
+    let mut session = Session::new(reading(&[job]));
+    session.lacks("4000000").app.viewer_uid = Some(1);
+    session.shows("4000000's demo: halo");
+}
+
+#[test]
+fn a_tag_without_ranks_is_named() {
+    let mut session = Session::new(Reading::default());
+    session.app.source_name = "status".into();
+    session.shows("No rank of \"status\" is running");
+}
