@@ -11,7 +11,7 @@ use super::efficiency::{Efficiency, Split, busiest_first};
 use super::functions::{self, FunctionTotal};
 use super::sites::{self, Place, SiteTotal};
 use super::spread::{Spread, total};
-use super::{matrix, seconds, sections};
+use super::{diagnosis, has_dead, matrix, seconds, sections};
 use crate::text::{self, count, duration, percent, sentence};
 
 /// A shorter run is mostly start-up.
@@ -58,11 +58,15 @@ pub struct Finding {
     pub advice: &'static str,
 }
 
-/// The costliest first. Empty for a healthy job, for one without times, and for one that died,
-/// whose waits are those of the crash or the hang.
+/// The waits of a job that has died or stands still are those of the crash or the hang.
+pub fn apply_to(job: &Snapshot) -> bool {
+    !has_dead(job) && !diagnosis::is_at_standstill(job)
+}
+
+/// The costliest first. Empty for a healthy job, and for one that cannot be judged.
 pub fn of(job: &Snapshot) -> Vec<Finding> {
     let Some(efficiency) =
-        Efficiency::of(job).filter(|e| e.elapsed_ns >= LEAST_ELAPSED_NS && !super::has_dead(job))
+        Efficiency::of(job).filter(|e| e.elapsed_ns >= LEAST_ELAPSED_NS && apply_to(job))
     else {
         return Vec::new();
     };
@@ -341,6 +345,21 @@ mod tests {
             of(&job)[0].advice
         };
         assert!(advice(2000).contains("core") && advice(9900).contains("Overlap"));
+    }
+
+    #[test]
+    fn a_hang_is_not_blamed_on_communication() {
+        let waiting = |ranks: u32| {
+            kinds(2, move |rank, sample| {
+                let sample = sample.calls("MPI_Recv", 1, 1, 9000 * MS, 8);
+                if rank < ranks {
+                    sample.inside("MPI_Recv", 1, [sample::receive(1 - rank)])
+                } else {
+                    sample
+                }
+            })
+        };
+        assert_eq!([waiting(1), waiting(2)], [vec![Kind::Communication], vec![]]);
     }
 
     #[test]

@@ -24,7 +24,9 @@ pub fn write(job: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
     efficiency.iter().try_for_each(|efficiency| allocation(efficiency, out))?;
     facts(job, out)?;
     writeln!(out, "</section>")?;
-    efficiency.map_or(Ok(()), |_| advice(job, out))
+    // "Nothing calls for advice" would be untrue of a job that hangs or has died.
+    let is_judged = efficiency.is_some() && findings::apply_to(job);
+    if is_judged { advice(job, out) } else { Ok(()) }
 }
 
 fn heading(job: &Snapshot, out: &mut dyn Write) -> io::Result<()> {

@@ -102,6 +102,16 @@ pub fn is_unsettled(job: &Snapshot, earlier: &Snapshot) -> bool {
     })
 }
 
+/// Whether every rank that runs has waited for a second, so that none is at work.
+pub fn is_at_standstill(job: &Snapshot) -> bool {
+    let is_waiting = |rank: &Rank| {
+        let mut waiters = rank.threads.iter().filter_map(|thread| Waiter::of(rank, thread, None));
+        waiters.any(|waiter| waiter.call.elapsed_ns >= PATIENCE_NS)
+    };
+    job.is_running()
+        && job.ranks().iter().all(|rank| rank.state != State::Running || is_waiting(rank))
+}
+
 /// The earlier reading of the same process.
 fn before<'a>(rank: &Rank, earlier: Option<&'a Snapshot>) -> Option<&'a Rank> {
     earlier?.rank(rank.identity.rank).filter(|before| {
