@@ -52,8 +52,9 @@ def test_a_rank_sees_no_difference(mpi, spc, case):
 
 
 @pytest.mark.needs("debian")
-def test_an_exception_passes_through_a_wrapper(mpi, spc):
-    run = spc.run(mpi.command("throws.cpp", ranks=1))
+@pytest.mark.parametrize("flags", [[], ["-static-libgcc", "-static-libstdc++"]])
+def test_an_exception_passes_through_a_wrapper(mpi, spc, flags):
+    run = spc.run(mpi.command(mpi.compile("throws.cpp", *flags), ranks=1))
     assert (run.stdout, calls(run.ranks[0])["MPI_Barrier"]) == ("caught\n", 1)
 
 

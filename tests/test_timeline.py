@@ -1,5 +1,6 @@
 """Timelines, as Perfetto's protobuf definitions and otf2-print read them."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -102,9 +103,9 @@ def assert_agrees_with_report(spc, run, has_every_call=True):
     return trace, records
 
 
-def case(mpi, name):
+def case(mpi, name, program="timeline.c"):
     flags = ["-finstrument-functions", "-pthread", f"-I{ROOT / 'spc-api/include'}"]
-    return mpi.command(mpi.compile("timeline.c", *flags), name)
+    return mpi.command(mpi.compile(program, *flags), name)
 
 
 @pytest.mark.needs("debian", "openmpi")
@@ -208,6 +209,35 @@ def test_events_outlast_sigkill(mpi, spc):
 def test_a_forked_child_leaves_the_file_alone(mpi, spc):
     trace = perfetto(spc, spc.run(case(mpi, "forked"), env=ON).results)
     assert named(trace, "function") == {"forked": 1, "quick": 1}
+
+
+@pytest.mark.one_mpi
+@pytest.mark.parametrize(("name", "function"), [("helper", "split"), ("signalled", "handler")])
+def test_code_that_runs_inside_malloc_may_be_instrumented(mpi, spc, name, function):
+    run = spc.run(case(mpi, name, "locked_malloc.c"), env=ON)
+    assert named(perfetto(spc, run.results), "function")[function] == 2 * 40000
+
+
+@pytest.mark.one_mpi
+def test_a_thread_is_not_cancelled_in_the_timelines_io(mpi, spc):
+    trace = perfetto(spc, spc.run(case(mpi, "cancelling"), env=ON).results)
+    assert named(trace, "function")["quick"] == 100000
+
+
+@pytest.mark.one_mpi
+def test_a_live_file_cannot_be_truncated_by_its_owner(mpi, spc):
+    # Root gives up its right to ignore a file's mode.
+    ordinary = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+    job = spc.start([*ordinary, *case(mpi, "gated")], env={**ON, "SPC_OUTPUT": "results"})
+    job.wait_for_output("go", count=2)
+    files = list(Path("results").glob("spc_trace.*"))
+    refusal = execute([*ordinary, "truncate", "--size=0", *files], check=False)
+    assert refusal.stderr.count("Permission denied") == 2
+    Path("go").touch()
+    job.wait()
+    assert job.stderr == ""
+    assert [path.stat().st_mode & 0o777 for path in files] == [0o600] * 2
+    assert "ends early" not in spc.top("trace", "results", "--format", "otf2", "-o", "out").stderr
 
 
 @pytest.mark.one_mpi

@@ -95,6 +95,31 @@ static void forked(void) {
     quick();
 }
 
+static void gated(void) {
+    many();
+    gate("go");
+    many();
+}
+
+static void *cancelled(void *ready) {
+    while (!*(volatile int *)ready) continue;
+    for (int i = 0; i < 100000; i++) quick();
+    data[0] = 1;
+    pthread_testcancel();
+    return NULL;
+}
+
+/* The thread's file is flushed before the thread gets to its one cancellation point. */
+static void cancelling(void) {
+    pthread_t id;
+    void *result;
+    volatile int ready = 0;
+    pthread_create(&id, NULL, cancelled, (void *)&ready);
+    pthread_cancel(id);
+    ready = 1;
+    CHECK(pthread_join(id, &result) == 0 && result == PTHREAD_CANCELED && data[0] == 1);
+}
+
 static void *worker(void *tag) {
     for (int i = 1; i <= 20; i++) pass(i, *(int *)tag);
     return NULL;
@@ -118,6 +143,8 @@ int main(int argc, char **argv) {
     CASE(killed);
     CASE(many);
     CASE(forked);
+    CASE(gated);
+    CASE(cancelling);
     CASE(threads);
     MPI_Finalize();
     puts("done");

@@ -9,6 +9,7 @@
 //! process ends. A full buffer is appended by a system call, which can fail without a signal.
 //! [`event`] has the encoding.
 
+mod encoder;
 pub mod event;
 mod reader;
 #[cfg(test)]

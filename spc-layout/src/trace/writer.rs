@@ -1,18 +1,22 @@
 //! Writes one thread's events.
 //!
+//! A store to a mapping whose file has been truncated raises SIGBUS. So the file is read-only for as
+//! long as events may come, except in the moment in which it is opened for a flush.
+//!
 //! The mapping is made by raw system calls, since UCX replaces the C library's.
 
 #![allow(unsafe_code)]
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
 
-use super::event::{self, Event, MAX_EVENT_BYTES, MAX_NAME_BYTES, Message, Previous, RegionKind};
+use super::encoder::Encoder;
+use super::event::{self, Event, MAX_EVENT_BYTES, MAX_NAME_BYTES, Previous, RegionKind};
 use super::{
     Anchor, BUFFER_BYTES, EMPTY_BYTES, Field, HEADER_BYTES, MAGIC, Origin, PREFIX, State,
     TEXT_OFFSET, VERSION,
@@ -48,6 +52,7 @@ impl Writer {
         let file = files::create_private(&path).at(&path)?;
         let mapping = fill_and_map(&file, &header(origin, anchor)).at(&path);
         let mapping = mapping.inspect_err(|_| drop(fs::remove_file(&path)))?;
+        set_writable(&path, false);
         Ok(Self { mapping, used: 0, flushed: 0, previous: Previous::default(), regions: 0, path })
     }
 
@@ -134,8 +139,10 @@ impl Writer {
         let (used, offset) = (self.used, EMPTY_BYTES as u64 + self.flushed);
         check_size_limit(offset + used as u64)?;
         let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-        let file = OpenOptions::new().write(true).custom_flags(flags).open(&self.path)?;
-        Ok(file.write_all_at(&self.buffer()[..used], offset)?)
+        set_writable(&self.path, true);
+        let file = OpenOptions::new().write(true).custom_flags(flags).open(&self.path);
+        set_writable(&self.path, false);
+        Ok(file?.write_all_at(&self.buffer()[..used], offset)?)
     }
 
     /// With the first anchor, the last gives the clock's rate.
@@ -146,6 +153,9 @@ impl Writer {
 
     pub fn set_state(&self, state: State) {
         self.field(Field::State).set_release(state as u64);
+        if state != State::Open {
+            set_writable(&self.path, true);
+        }
     }
 }
 
@@ -153,7 +163,13 @@ impl Drop for Writer {
     fn drop(&mut self) {
         // SAFETY: nothing refers to the mapping any more.
         unsafe { libc::syscall(libc::SYS_munmap, self.mapping, EMPTY_BYTES) };
+        set_writable(&self.path, true);
     }
+}
+
+/// A file system without modes takes the events all the same.
+fn set_writable(path: &Path, is_writable: bool) {
+    _ = fs::set_permissions(path, Permissions::from_mode(if is_writable { 0o600 } else { 0o400 }));
 }
 
 /// An empty file's contents.
@@ -198,97 +214,4 @@ fn fill_and_map(file: &File, contents: &[u8]) -> Result<*mut u8, Cause> {
         libc::syscall(libc::SYS_mmap, 0usize, EMPTY_BYTES, protection, libc::MAP_SHARED, fd, 0usize)
     };
     Ok(Errno::result(address).map_err(io::Error::from)? as *mut u8)
-}
-
-struct Encoder<'a> {
-    room: &'a mut [u8; MAX_EVENT_BYTES],
-    len: usize,
-    previous: Previous,
-}
-
-impl Encoder<'_> {
-    #[inline(always)]
-    fn byte(&mut self, byte: u8) {
-        // No event is long enough to wrap; this only spares the bounds check.
-        self.room[self.len % MAX_EVENT_BYTES] = byte;
-        self.len += 1;
-    }
-
-    #[inline(always)]
-    fn number(&mut self, mut number: u64) {
-        while number >= 0x80 {
-            self.byte(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.byte(number as u8);
-    }
-
-    #[inline(always)]
-    fn numbers<const N: usize>(&mut self, numbers: [u64; N]) {
-        for number in numbers {
-            self.number(number);
-        }
-    }
-
-    #[inline(always)]
-    fn timed(&mut self, kind: u8, time: u64) {
-        let cycles = time.saturating_sub(self.previous.time);
-        self.previous.time += cycles;
-        self.byte(kind);
-        self.number(cycles);
-    }
-
-    #[inline(always)]
-    fn order(&mut self, order: u64) {
-        let step = order.wrapping_sub(std::mem::replace(&mut self.previous.order, order)) as i64;
-        self.number((step << 1 ^ step >> 63) as u64);
-    }
-
-    #[inline(always)]
-    fn communicator(&mut self, id: u64) {
-        let last = std::mem::replace(&mut self.previous.communicator, id);
-        self.number(id ^ last);
-    }
-
-    #[inline(always)]
-    fn message(&mut self, message: Message) {
-        self.order(message.order);
-        self.communicator(message.communicator);
-        self.number(message.peer.wrapping_add(1).into());
-        self.number(message.tag.into());
-        self.number(message.bytes);
-    }
-
-    #[inline(always)]
-    fn event(&mut self, time: u64, event: Event) {
-        match event {
-            Event::Enter(number) | Event::Leave(number) | Event::Pause(number) => {
-                let kind = match event {
-                    Event::Enter(_) => event::ENTER,
-                    Event::Leave(_) => event::LEAVE,
-                    _ => event::PAUSE,
-                };
-                self.timed(kind, time);
-                self.number(number.into());
-            }
-            Event::Send(message) => {
-                self.byte(event::SEND);
-                self.message(message);
-            }
-            Event::Receive(message) => {
-                self.timed(event::RECEIVE, time);
-                self.message(message);
-            }
-            Event::Post(order) | Event::Cancel(order) => {
-                self.byte(if let Event::Post(_) = event { event::POST } else { event::CANCEL });
-                self.order(order);
-            }
-            Event::Collective(call) => {
-                self.byte(event::COLLECTIVE);
-                self.communicator(call.communicator);
-                let (rank, root) = (call.rank.into(), call.root.wrapping_add(1).into());
-                self.numbers([call.sequence, rank, root, call.bytes_sent, call.bytes_received]);
-            }
-        }
-    }
 }

@@ -15,28 +15,35 @@ pub struct Object {
     pub segments: Vec<Elf64_Phdr>,
 }
 
-/// The loaded objects for which `wanted` holds, given their bias and segments.
-pub fn objects(mut wanted: impl FnMut(usize, &[Elf64_Phdr]) -> bool) -> Vec<Object> {
-    type Visit<'a> = &'a mut dyn FnMut(&dl_phdr_info);
+/// Visits the record and the segments of each loaded object, with the loader's lock held.
+fn for_each_object(mut visit: impl FnMut(&dl_phdr_info, &[Elf64_Phdr])) {
+    type Visit<'a> = &'a mut dyn FnMut(&dl_phdr_info, &[Elf64_Phdr]);
     unsafe extern "C" fn each(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid record, and `visit` is the closure below.
-        unsafe { (*visit.cast::<Visit>())(&*info) };
+        unsafe { (*visit.cast::<Visit>())(&*info, segments(&*info)) };
         0
     }
-    let mut objects = Vec::new();
-    let mut visit: Visit = &mut |info| {
-        // SAFETY: the loader's record points at its program headers and at a C string.
-        let (segments, name) = unsafe {
-            let segments = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
-            (segments, CStr::from_ptr(info.dlpi_name))
-        };
-        let bias = info.dlpi_addr as usize;
-        if wanted(bias, segments) {
-            objects.push(Object { bias, name: name.to_owned(), segments: segments.to_vec() });
-        }
-    };
+    let mut visit: Visit = &mut visit;
     // SAFETY: `each` gets the pointer that it expects, which outlives the call.
     unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
+}
+
+/// # Safety
+/// The record is the loader's, and its object is still loaded.
+unsafe fn segments(info: &dl_phdr_info) -> &[Elf64_Phdr] {
+    // SAFETY: see above.
+    unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) }
+}
+
+/// The loaded objects for which `wanted` holds, given their bias and segments.
+pub fn objects(mut wanted: impl FnMut(usize, &[Elf64_Phdr]) -> bool) -> Vec<Object> {
+    let mut objects = Vec::new();
+    for_each_object(|info, segments| {
+        if wanted(info.dlpi_addr as usize, segments) {
+            // SAFETY: the loader's lock keeps it loaded.
+            objects.push(unsafe { Object::of(info) });
+        }
+    });
     objects
 }
 
@@ -46,16 +53,34 @@ pub fn range_of(bias: usize, segment: &Elf64_Phdr) -> Range<usize> {
 }
 
 impl Object {
+    /// # Safety
+    /// As for [`segments`].
+    unsafe fn of(info: &dl_phdr_info) -> Self {
+        // SAFETY: see above. The record's name is a C string.
+        let (name, segments) = unsafe { (CStr::from_ptr(info.dlpi_name), segments(info)) };
+        Self { bias: info.dlpi_addr as usize, name: name.to_owned(), segments: segments.to_vec() }
+    }
+
+    /// For an address of code that is in use. It allocates only after it has let go of the loader's
+    /// lock, for which a thread inside `malloc` may be waiting here.
     pub fn containing(address: usize) -> Option<Self> {
-        let holds = |bias, segment: &Elf64_Phdr| {
-            segment.p_type == libc::PT_LOAD && range_of(bias, segment).contains(&address)
-        };
-        objects(|bias, segments| segments.iter().any(|segment| holds(bias, segment))).pop()
+        let mut found = None;
+        for_each_object(|info, segments| {
+            let holds = |segment: &Elf64_Phdr| {
+                segment.p_type == libc::PT_LOAD
+                    && range_of(info.dlpi_addr as usize, segment).contains(&address)
+            };
+            if segments.iter().any(holds) {
+                found = Some(*info);
+            }
+        });
+        // SAFETY: code that is in use stays loaded.
+        found.map(|info| unsafe { Self::of(&info) })
     }
 
     /// This library.
     pub fn own() -> Option<Self> {
-        Self::containing(objects_marker as *const () as usize)
+        Self::containing(range_of as *const () as usize)
     }
 
     pub fn file_name(&self) -> &[u8] {
@@ -94,8 +119,6 @@ impl Object {
         forget_error(handle).map(Scope)
     }
 }
-
-fn objects_marker() {}
 
 /// Where to look symbols up.
 #[derive(Clone, Copy, Debug)]

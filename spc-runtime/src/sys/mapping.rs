@@ -21,6 +21,9 @@ pub fn replace(segment: &'static Segment, data: DataFile) -> Result<(), Error> {
             Ok(())
         }
         Err(errno) => {
+            // The kernel unmaps the target before it can fail for lack of memory.
+            make_private(segment);
+            segment.copy_from(data.segment());
             _ = std::fs::remove_file(data.path());
             Err(Error { path: data.path().to_owned(), cause: errno.into() })
         }

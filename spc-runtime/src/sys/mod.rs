@@ -24,18 +24,32 @@ use std::fmt::Display;
 
 use nix::errno::Errno;
 
-/// Puts `errno` back when dropped. Every path that makes a system call of its own holds one.
-pub struct KeepErrno(i32);
+/// Every path that makes a system call of its own holds one. It puts `errno` back when dropped, and
+/// until then keeps a `pthread_cancel` pending, so that the thread ends where it would without us.
+pub struct KeepErrno {
+    errno: i32,
+    cancel_state: i32,
+}
+
+unsafe extern "C" {
+    safe fn pthread_setcancelstate(new: i32, old: &mut i32) -> i32;
+}
 
 impl KeepErrno {
+    #[inline(never)]
     pub fn new() -> Self {
-        Self(Errno::last_raw())
+        const PTHREAD_CANCEL_DISABLE: i32 = 1;
+        let mut kept = Self { errno: Errno::last_raw(), cancel_state: 0 };
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut kept.cancel_state);
+        kept
     }
 }
 
 impl Drop for KeepErrno {
+    #[inline(never)]
     fn drop(&mut self) {
-        Errno::set_raw(self.0);
+        pthread_setcancelstate(self.cancel_state, &mut 0);
+        Errno::set_raw(self.errno);
     }
 }
 

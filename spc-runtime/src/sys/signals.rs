@@ -1,6 +1,4 @@
-//! Keeps our own work from raising signals, or overrunning a handler's stack.
-
-use std::mem::MaybeUninit;
+//! Keeps our own work from raising signals, being cut short by one, or overrunning a handler's stack.
 
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
@@ -19,13 +17,22 @@ pub fn without_write_signals<T>(write: impl FnOnce() -> T) -> T {
     result
 }
 
+/// A handler may never return, and would leave our locks held. What `work` raises itself is not
+/// put off.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    use Signal::{SIGBUS, SIGPIPE, SIGSEGV, SIGSYS, SIGXFSZ};
+    let mut signals = SigSet::all();
+    [SIGBUS, SIGPIPE, SIGSEGV, SIGSYS, SIGXFSZ].into_iter().for_each(|own| signals.remove(own));
+    let before = signals.thread_swap_mask(SigmaskHow::SIG_BLOCK);
+    let result = work();
+    _ = before.map(|before| before.thread_set_mask());
+    result
+}
+
 /// Whether this is a handler on an alternate stack that may be too small for our work.
 pub fn is_on_small_stack() -> bool {
-    let mut stack = MaybeUninit::<libc::stack_t>::zeroed();
-    // SAFETY: it only writes the structure, for which zeros are valid too.
-    let stack = unsafe {
-        libc::sigaltstack(std::ptr::null(), stack.as_mut_ptr());
-        stack.assume_init()
-    };
+    let mut stack = libc::stack_t { ss_sp: std::ptr::null_mut(), ss_flags: 0, ss_size: 0 };
+    // SAFETY: it only writes the structure.
+    unsafe { libc::sigaltstack(std::ptr::null(), &mut stack) };
     stack.ss_flags & libc::SS_ONSTACK != 0 && stack.ss_size < 128 << 10
 }

@@ -14,7 +14,20 @@ use super::loader::Scope;
 /// The program's own unwinder, if it has one.
 fn find(symbol: &CStr) -> Option<usize> {
     let _errno = KeepErrno::new();
-    Scope::DEFAULT.find(symbol).or_else(|| Scope::load(c"libgcc_s.so.1")?.find(symbol))
+    let scope = match Scope::DEFAULT.find(symbol) {
+        Some(_) => Scope::DEFAULT,
+        None => Scope::load(c"libgcc_s.so.1")?,
+    };
+    wake(scope.find(c"_Unwind_Backtrace")?);
+    scope.find(symbol)
+}
+
+/// The unwinder sets up its tables as it first walks a stack, and aborts if they are missing. They
+/// would be when the program throws with a static copy of its own.
+fn wake(backtrace: usize) {
+    type Backtrace = extern "C" fn(extern "C" fn() -> i32, usize) -> i32;
+    // SAFETY: it is `_Unwind_Backtrace`, whose visitor may ignore its arguments.
+    (unsafe { std::mem::transmute::<usize, Backtrace>(backtrace) })(at_end_of_stack, 0);
 }
 
 /// Without an unwinder nothing is thrown, and a backtrace is empty.

@@ -126,7 +126,7 @@ pub unsafe fn get_categories(tools: &mut Tools, arguments: [usize; 3], real: Rea
 }
 
 /// Control variables and events, of which we have none.
-pub unsafe fn get_others(tools: &mut Tools, arguments: [usize; 3], real: Real<3>) -> Outcome {
+pub fn get_others(tools: &mut Tools, arguments: [usize; 3], real: Real<3>) -> Outcome {
     Ok(tools.for_library(arguments).map_or(SUCCESS, real))
 }
 

@@ -3,6 +3,9 @@
 //! Sessions are the library's, and so is every call about anything of its own, once the indices have
 //! been translated. Until the program has initialised the interface, calls pass straight through
 //! and the library gives the error.
+//!
+//! A handler is an `unsafe fn` where it reads or writes through its arguments, which must then be
+//! what the standard asks for.
 
 mod categories;
 mod index;

@@ -149,21 +149,21 @@ pub unsafe fn free_handle(
     Ok(SUCCESS)
 }
 
-pub unsafe fn start(tools: &mut Tools, arguments: [usize; 2], real: Real<2>) -> Outcome {
+pub fn start(tools: &mut Tools, arguments: [usize; 2], real: Real<2>) -> Outcome {
     tools.on_handles(arguments, real, |handle, now| {
         handle.view.start(now);
         Ok(())
     })
 }
 
-pub unsafe fn stop(tools: &mut Tools, arguments: [usize; 2], real: Real<2>) -> Outcome {
+pub fn stop(tools: &mut Tools, arguments: [usize; 2], real: Real<2>) -> Outcome {
     tools.on_handles(arguments, real, |handle, _| {
         handle.view.stop();
         Ok(())
     })
 }
 
-pub unsafe fn reset(tools: &mut Tools, arguments: [usize; 2], real: Real<2>) -> Outcome {
+pub fn reset(tools: &mut Tools, arguments: [usize; 2], real: Real<2>) -> Outcome {
     tools.on_handles(arguments, real, |handle, now| {
         is_writable(handle.variable).then(|| handle.view.reset(now)).ok_or(Error::NoWrite)
     })

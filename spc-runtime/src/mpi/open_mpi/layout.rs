@@ -29,15 +29,15 @@ pub unsafe fn bytes(count: usize, datatype: usize) -> u64 {
     (count as u64).wrapping_mul(size)
 }
 
-/// The size of an instance of the class at this address.
-pub fn class_size(class: usize) -> usize {
-    // SAFETY: every caller passes the address of an `opal_class_t`, which ends with the size.
-    unsafe { read(class + 56) }
+/// The size of an instance of the class with this symbol.
+fn class_size(find: impl Fn(&CStr) -> Option<usize>, class: &CStr) -> Option<usize> {
+    // SAFETY: each symbol that this file asks about is an `opal_class_t`, which ends with the size.
+    find(class).map(|class| unsafe { read(class + 56) })
 }
 
 /// Whether objects have the usual head. A debug build's is longer.
 pub fn is_optimised(find: impl Fn(&CStr) -> Option<usize>) -> bool {
-    find(c"opal_object_t_class").map(class_size) == Some(OBJECT)
+    class_size(find, c"opal_object_t_class") == Some(OBJECT)
 }
 
 /// The start of every message that is matched with a receive.
@@ -91,7 +91,7 @@ pub const MATCHING_PROBES: [i32; 2] = [5, 6];
 impl Layout {
     /// `None` for a debug build, or one with another matching engine or thread library.
     pub fn find(series: Series, find: impl Fn(&CStr) -> Option<usize>) -> Option<Self> {
-        let size = |class| find(class).map(class_size);
+        let size = |class| class_size(&find, class);
         let peer = size(c"mca_pml_ob1_comm_proc_t_class")?;
         let pml_request = size(c"mca_pml_base_request_t_class")?;
         let usual = is_optimised(&find)

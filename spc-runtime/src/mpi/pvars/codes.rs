@@ -7,37 +7,27 @@ use crate::mpi::args::Handle;
 use crate::mpi::library::Library;
 use crate::sys::loader::Scope;
 
-/// Every ABI numbers the classes in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    State,
-    Level,
-    Size,
-    Percentage,
-    HighWatermark,
-    LowWatermark,
-    Counter,
-    Aggregate,
-    Timer,
-    Generic,
+/// An enum with the list of its variants.
+macro_rules! listed {
+    ($(#[$doc:meta])* $name:ident: $($variant:ident)*) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name { $($variant),* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+        }
+    };
 }
 
-impl Class {
-    pub const ALL: [Self; 10] = {
-        use Class::*;
-        [
-            State,
-            Level,
-            Size,
-            Percentage,
-            HighWatermark,
-            LowWatermark,
-            Counter,
-            Aggregate,
-            Timer,
-            Generic,
-        ]
-    };
+listed! {
+    /// Every ABI numbers the classes in this order.
+    Class: State Level Size Percentage HighWatermark LowWatermark Counter Aggregate Timer Generic
+}
+
+listed! {
+    /// The types that the standard allows a pvar.
+    Type: Char Int Unsigned UnsignedLong UnsignedLongLong Count Double
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,25 +39,6 @@ pub enum Error {
     Handle,
     NoWrite,
     NotInitialised,
-}
-
-/// The types that the standard allows a pvar.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
-    Char,
-    Int,
-    Unsigned,
-    UnsignedLong,
-    UnsignedLongLong,
-    Count,
-    Double,
-}
-
-impl Type {
-    pub const ALL: [Self; 7] = {
-        use Type::*;
-        [Char, Int, Unsigned, UnsignedLong, UnsignedLongLong, Count, Double]
-    };
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -44,7 +44,7 @@ impl Info {
     /// Lookup needs the class, so each is tried.
     pub fn find(library: &Library, codes: &Codes, name: &str) -> Option<(Class, Self)> {
         let (name, mut index) = (CString::new(name).ok()?, 0i32);
-        let class = Class::ALL.into_iter().find(|&class| {
+        let class = Class::ALL.iter().copied().find(|&class| {
             ask!(library, T_pvar_get_index(name.as_ptr(), codes.class(class), &raw mut index))
         })?;
         Some((class, Self::at(library, index as usize)?))

@@ -178,7 +178,7 @@ impl Pvar {
             return Err(format!("the MPI library has no such pvar{}", hint.unwrap_or_default()));
         };
         let is_it = |&datatype: &Type| abi.same(codes.datatype(datatype), info.datatype);
-        let datatype = Type::ALL.into_iter().find(is_it).filter(|&found| found != Type::Char);
+        let datatype = Type::ALL.iter().copied().find(is_it).filter(|&found| found != Type::Char);
         let datatype = datatype.ok_or("the pvar is not a number")?;
         if ![codes.no_object, codes.communicator].contains(&info.bind) {
             return Err("the pvar belongs to an object other than a communicator".into());

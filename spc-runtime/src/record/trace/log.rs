@@ -13,7 +13,17 @@ use super::symbols;
 use crate::config::trace::Trace;
 use crate::record::io::muted;
 use crate::record::map::Map;
-use crate::sys::{KeepErrno, warn};
+use crate::record::thread::Thread;
+use crate::sys::{KeepErrno, allocator, signals, warn};
+
+const _: () = assert!(size_of::<Thread>() <= allocator::STORAGE_OFFSET);
+
+/// Runs what takes memory or system calls. The event may come from a signal handler, or from inside
+/// the program's own `malloc`.
+fn carefully<T>(work: impl FnOnce() -> T) -> T {
+    let _errno = KeepErrno::new();
+    signals::uninterrupted(|| allocator::without_malloc(|| muted(work)))
+}
 
 /// What the logs of a rank share.
 pub struct Plan {
@@ -80,7 +90,7 @@ impl Plan {
         self.room_bytes.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).map_err(
             |_| stop(State::Capped, &format_args!("it has reached SPC_TRACE_SIZE, {cap} bytes")),
         )?;
-        muted(write).map_err(|error| stop(State::Failed, &error))
+        write().map_err(|error| stop(State::Failed, &error))
     }
 }
 
@@ -106,18 +116,20 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn create(plan: &'static Plan) -> Option<Self> {
-        let _errno = KeepErrno::new();
-        let origin = Origin {
-            thread_id: nix::unistd::gettid().as_raw() as u32,
-            thread_index: plan.threads.fetch_add(1, Relaxed),
-            ..plan.origin.clone()
-        };
-        let create = || Writer::create(plan.dir, &origin, Anchor::now(origin.clock));
-        let writer = plan.spend(EMPTY_BYTES as u64, create).ok()?;
-        let tentative =
-            Vec::with_capacity(if plan.shortest_cycles > 0 { MAX_TENTATIVE } else { 0 });
-        Some(Self { plan, writer, regions: Map::new(), tentative, epoch: 0, is_stopped: false })
+    pub fn create(plan: &'static Plan) -> Option<Box<Self>> {
+        carefully(|| {
+            let origin = Origin {
+                thread_id: nix::unistd::gettid().as_raw() as u32,
+                thread_index: plan.threads.fetch_add(1, Relaxed),
+                ..plan.origin.clone()
+            };
+            let create = || Writer::create(plan.dir, &origin, Anchor::now(origin.clock));
+            let writer = plan.spend(EMPTY_BYTES as u64, create).ok()?;
+            let tentative =
+                Vec::with_capacity(if plan.shortest_cycles > 0 { MAX_TENTATIVE } else { 0 });
+            let regions = Map::new();
+            Some(Box::new(Self { plan, writer, regions, tentative, epoch: 0, is_stopped: false }))
+        })
     }
 
     #[inline(always)]
@@ -128,7 +140,7 @@ impl Log {
     pub fn conclude(&self, state: State) {
         if !self.is_stopped {
             self.writer.set_anchor(Anchor::now(self.plan.origin.clock));
-            self.writer.set_state(state);
+            carefully(|| self.writer.set_state(state));
         }
     }
 
@@ -160,14 +172,19 @@ impl Log {
     #[cold]
     #[inline(never)]
     fn define(&mut self, key: u64, kind: RegionKind, name: impl FnOnce() -> String) -> Option<u32> {
-        let _errno = KeepErrno::new();
-        let name = muted(name);
-        let plain = (kind == RegionKind::Function).then(|| symbols::plain(&name));
-        let plain = plain.as_deref().unwrap_or(&name);
-        let last = plain.rsplit("::").next().unwrap_or(plain);
-        let is_wanted = self.plan.settings.admits(&[&name, plain, last]);
-        let region = is_wanted.then(|| self.before_tentative(|writer| writer.define(kind, &name)));
-        *self.regions.entry(key).insert(region.flatten())
+        if signals::is_on_small_stack() {
+            return None;
+        }
+        carefully(|| {
+            let name = name();
+            let plain = (kind == RegionKind::Function).then(|| symbols::plain(&name));
+            let plain = plain.as_deref().unwrap_or(&name);
+            let last = plain.rsplit("::").next().unwrap_or(plain);
+            let is_wanted = self.plan.settings.admits(&[&name, plain, last]);
+            let region =
+                is_wanted.then(|| self.before_tentative(|writer| writer.define(kind, &name)));
+            *self.regions.entry(key).insert(region.flatten())
+        })
     }
 
     /// Does something for good, and keeps the tentative regions such that they can be taken back.
@@ -193,10 +210,10 @@ impl Log {
     #[cold]
     #[inline(never)]
     fn flush(&mut self) {
-        let (_errno, plan) = (KeepErrno::new(), self.plan);
+        let plan = self.plan;
         let flush = |writer: &mut Writer| plan.spend(writer.buffered_bytes(), || writer.flush());
         if !self.is_stopped {
-            let state = self.before_tentative(flush).err();
+            let state = carefully(|| self.before_tentative(flush).err());
             self.conclude(state.unwrap_or(State::Open));
             self.is_stopped = state.is_some();
         }

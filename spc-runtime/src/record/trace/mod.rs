@@ -39,7 +39,7 @@ impl Place {
     fn open(&self) -> Option<Box<Log>> {
         let plan = PLAN.get().filter(|_| !self.is_opened.replace(true))?;
         Thread::current().release_at_exit();
-        Log::create(plan).map(Box::new)
+        Log::create(plan)
     }
 
     /// As the thread ends.

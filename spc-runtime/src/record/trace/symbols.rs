@@ -35,7 +35,8 @@ pub fn name(address: usize) -> String {
         tables.len() - 1
     });
     tables[index].1.find(offset).unwrap_or_else(|| {
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        // Not `canonicalize`, which calls `malloc`.
+        let path = path.read_link().unwrap_or_else(|_| path.to_owned());
         format!("{}+{offset:#x}", path.file_name().unwrap_or_default().display())
     })
 }
