@@ -14,15 +14,18 @@ again. A unit is "", "bytes" or a word of your own.
 from __future__ import annotations
 
 import ctypes
+import functools
 import operator
 from collections.abc import Iterable, Iterator
 from contextlib import ContextDecorator, contextmanager
 from ctypes import PYFUNCTYPE, c_char_p, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from types import SimpleNamespace
 from typing import Any
 
 __all__ = ["Gauge", "Histogram", "Section", "Sum", "Timer", "Watermark", "declare"]
 
 _TEXT = (c_char_p, c_size_t)
+_LEAST, _MOST = -(2**63), 2**63 - 1
 
 
 class _Table(ctypes.Structure):
@@ -37,22 +40,25 @@ class _Table(ctypes.Structure):
         ("now", PYFUNCTYPE(c_uint64)),
         ("add_since", PYFUNCTYPE(None, c_void_p, c_uint64)),
         ("section", PYFUNCTYPE(c_void_p, *_TEXT)),
-        ("start", PYFUNCTYPE(None, c_void_p)),
-        ("stop", PYFUNCTYPE(None, c_void_p)),
+        # These two take a pointer that is converted already, which halves their cost.
+        ("start", PYFUNCTYPE(None)),
+        ("stop", PYFUNCTYPE(None)),
         ("begin", PYFUNCTYPE(None, *_TEXT)),
         ("end", PYFUNCTYPE(None, *_TEXT)),
         ("declare", PYFUNCTYPE(None, c_double, c_double)),
     )
 
 
-def _find_table() -> Any:
+def _find_table() -> _Table | None:
     try:
         return _Table.in_dll(ctypes.CDLL(None), "spc_api_v1")
     except (OSError, TypeError, ValueError):
         return None
 
 
-_api = _find_table()
+# Reading a table's field makes a new object each time. Without the library, all are None.
+_table = _find_table()
+_api = SimpleNamespace(**{name: getattr(_table, name, None) for name, *_ in _Table._fields_})
 
 
 def _text(text: str) -> tuple[bytes, int]:
@@ -62,20 +68,27 @@ def _text(text: str) -> tuple[bytes, int]:
 
 def _integer(number: int) -> int:
     """ctypes would wrap a large one. A float is an error with or without the library."""
-    return max(-(2**63), min(operator.index(number), 2**63 - 1))
+    return max(_LEAST, min(operator.index(number), _MOST))
 
 
 def _counter(name: str, kind: int, unit: str = "", edges: Iterable[int] = ()) -> int | None:
     listed = [_integer(edge) for edge in edges]
     arguments = (*_text(name), kind, *_text(unit), (c_int64 * len(listed))(*listed), len(listed))
-    handle: int | None = _api.counter(*arguments) if _api else None
+    handle: int | None = _api.counter and _api.counter(*arguments)
     return handle
 
 
-def _update(function: str, handle: int | None, amount: int) -> None:
-    amount = _integer(amount)
+def _update(function: Any, handle: int | None, amount: int) -> None:
+    if type(amount) is not int or not _LEAST <= amount <= _MOST:
+        amount = _integer(amount)
     if handle:
-        getattr(_api, function)(handle, amount)
+        function(handle, amount)
+
+
+@functools.lru_cache(maxsize=1024)
+def _section(name: str) -> object:
+    address = _api.section and _api.section(*_text(name))
+    return address and c_void_p.from_param(address)
 
 
 class Sum:
@@ -85,7 +98,7 @@ class Sum:
         self._handle = _counter(name, 0, unit)
 
     def add(self, amount: int = 1) -> None:
-        _update("add", self._handle, amount)
+        _update(_api.add, self._handle, amount)
 
 
 class Gauge:
@@ -95,10 +108,10 @@ class Gauge:
         self._handle = _counter(name, 1, unit)
 
     def set(self, level: int) -> None:
-        _update("set", self._handle, level)
+        _update(_api.set, self._handle, level)
 
     def add(self, change: int) -> None:
-        _update("add", self._handle, change)
+        _update(_api.add, self._handle, change)
 
 
 class Watermark:
@@ -108,7 +121,7 @@ class Watermark:
         self._handle = _counter(name, 2, unit)
 
     def observe(self, level: int) -> None:
-        _update("observe", self._handle, level)
+        _update(_api.observe, self._handle, level)
 
 
 class Timer:
@@ -139,14 +152,14 @@ class Histogram:
         self._handle = _counter(name, 4, unit, edges)
 
     def observe(self, value: int) -> None:
-        _update("observe", self._handle, value)
+        _update(_api.observe, self._handle, value)
 
 
 class Section(ContextDecorator):
     """A named part of the program, as a `with` block or a decorator."""
 
     def __init__(self, name: str) -> None:
-        self._handle = _api.section(*_text(name)) if _api else None
+        self._handle = _section(name)
 
     def __enter__(self) -> Section:
         if self._handle:
@@ -160,5 +173,5 @@ class Section(ContextDecorator):
 
 def declare(flops: float = 0, bytes: float = 0) -> None:
     """Adds work to the thread's innermost section."""
-    if _api:
+    if _api.declare:
         _api.declare(float(flops), float(bytes))

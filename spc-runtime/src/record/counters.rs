@@ -34,13 +34,15 @@ pub struct Counter {
     bias: BiasedLock,
 }
 
+/// Sorted by name.
 fn all() -> MutexGuard<'static, Vec<&'static Counter>> {
     static ALL: Mutex<Vec<&Counter>> = Mutex::new(Vec::new());
     ALL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn find(name: &str) -> Option<&'static Counter> {
-    all().iter().copied().find(|counter| &*counter.slot.name == name)
+    let all = all();
+    all.binary_search_by_key(&name, |counter| &counter.slot.name).ok().map(|index| all[index])
 }
 
 impl Counter {
@@ -50,7 +52,9 @@ impl Counter {
         let (value, bins) = (&words[slot.value_offset / 8], bins.unwrap_or_default());
         let bias = BiasedLock::new();
         let counter = &*Box::leak(Box::new(Self { shape, slot, edges, value, bins, bias }));
-        all().push(counter);
+        let mut all = all();
+        let index = all.partition_point(|other| other.slot.name < counter.slot.name);
+        all.insert(index, counter);
         counter
     }
 

@@ -22,6 +22,7 @@ use crate::config::SETTINGS;
 use crate::mpi::abi::{self, SUCCESS};
 use crate::mpi::library::Library;
 use crate::mpi::pvars::codes::{Codes, Error};
+use crate::mpi::pvars::handle::Sample;
 use crate::sys::shielded;
 
 /// Our part of the interface. The last finalisation empties it.
@@ -35,6 +36,8 @@ struct Tools {
     /// For each, whether the library has ever had a handle in it.
     sessions: BTreeMap<usize, bool>,
     handles: BTreeMap<usize, sessions::Handle>,
+    /// The latest. It is kept for its room, so that a read does not allocate.
+    sample: Sample,
 }
 
 impl Tools {
@@ -47,6 +50,7 @@ impl Tools {
             category: None,
             sessions: BTreeMap::new(),
             handles: BTreeMap::new(),
+            sample: Sample::default(),
         }
     }
 }

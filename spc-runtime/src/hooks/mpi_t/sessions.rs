@@ -24,6 +24,8 @@ pub struct Handle {
 /// The library's handles are aligned pointers. Ours are numbers that never come again, with this
 /// remainder by 8, so even a freed one is not passed on.
 const OURS: usize = 5;
+/// The handles of watermarks start here, so that they are found without going through the rest.
+const WATERMARKS: usize = 1 << 62;
 
 /// The room for a path that is not known yet.
 const PATH_BYTES: usize = libc::PATH_MAX as usize;
@@ -35,17 +37,19 @@ pub fn is_writable(variable: &Variable) -> bool {
 
 impl Tools {
     /// Reads a variable. A watermark's peak can be had only once, so all its handles get it now.
-    fn sample(&mut self, variable: &Variable) -> Sample {
+    fn take_sample(&mut self, variable: &Variable) {
+        let sample = &mut self.sample;
+        sample.values.clear();
         let Some(watermark) = variable.watermark() else {
-            return Sample { values: variable.sample(), peak: 0 };
+            sample.peak = 0;
+            return variable.sample(&mut sample.values);
         };
-        let peak = watermark.recent.swap(0, Relaxed);
-        let sample = Sample { values: vec![watermark.level()], peak };
-        let handles = self.handles.values_mut();
+        sample.peak = watermark.recent.swap(0, Relaxed);
+        sample.values.push(watermark.level());
+        let handles = self.handles.range_mut(WATERMARKS..).map(|(_, handle)| handle);
         handles
             .filter(|handle| std::ptr::eq(handle.variable, variable))
-            .for_each(|handle| handle.view.advance(&sample));
-        sample
+            .for_each(|handle| handle.view.advance(sample));
     }
 
     fn check_session(&self, session: usize) -> Result<(), Error> {
@@ -53,13 +57,13 @@ impl Tools {
     }
 
     /// One of our handles, brought up to the sample that comes with it.
-    fn current(&mut self, session: usize, id: usize) -> Result<(&mut Handle, Sample), Error> {
+    fn current(&mut self, session: usize, id: usize) -> Result<(&mut Handle, &Sample), Error> {
         self.check_session(session)?;
         let handle = self.handles.get(&id).filter(|handle| handle.session == session);
-        let sample = self.sample(handle.ok_or(Error::Handle)?.variable);
+        self.take_sample(handle.ok_or(Error::Handle)?.variable);
         let handle = self.handles.get_mut(&id).ok_or(Error::Handle)?;
-        handle.view.advance(&sample);
-        Ok((handle, sample))
+        handle.view.advance(&self.sample);
+        Ok((handle, &self.sample))
     }
 
     /// Runs an operation that also takes `MPI_T_PVAR_ALL_HANDLES`, which skips what it cannot do.
@@ -71,13 +75,13 @@ impl Tools {
     ) -> Outcome {
         if id % 8 == OURS {
             let (handle, sample) = self.current(session, id)?;
-            return operation(handle, &sample).map(|()| SUCCESS);
+            return operation(handle, sample).map(|()| SUCCESS);
         }
         if id == self.codes.all_handles {
             let own = self.handles.iter().filter(|(_, handle)| handle.session == session);
             for id in own.map(|(&id, _)| id).collect::<Vec<_>>() {
                 let (handle, sample) = self.current(session, id)?;
-                _ = operation(handle, &sample);
+                _ = operation(handle, sample);
             }
             // MPICH 5 crashes on this constant, so it gets it only when it has something to do.
             if self.sessions.get(&session) == Some(&false) {
@@ -116,13 +120,15 @@ pub unsafe fn allocate(tools: &mut Tools, arguments: [usize; 5], real: Real<5>) 
         }
     };
     tools.check_session(session)?;
-    let view = View::new(variable.kind, &tools.sample(variable));
+    tools.take_sample(variable);
+    let view = View::new(variable.kind, &tools.sample);
     let count = match variable.source {
         Source::Descriptor => DESCRIPTOR.get().map_or(PATH_BYTES, |path| path.len() + 1),
         _ => view.values().len(),
     };
     let (id_place, count_place) = (out::required(id_place)?, out::required(count_place)?);
-    let id = NEXT.fetch_add(8, Relaxed);
+    let id =
+        NEXT.fetch_add(8, Relaxed) + if variable.kind == Kind::Watermark { WATERMARKS } else { 0 };
     tools.handles.insert(id, Handle { session, variable, view, count });
     // SAFETY: the caller has room for both.
     unsafe {
@@ -173,7 +179,7 @@ pub fn reset(tools: &mut Tools, arguments: [usize; 2], real: Real<2>) -> Outcome
 fn single(
     tools: &mut Tools,
     [session, id, buffer]: [usize; 3],
-) -> Result<Option<(&mut Handle, Sample)>, Error> {
+) -> Result<Option<(&mut Handle, &Sample)>, Error> {
     if id == 0 || id == tools.codes.all_handles {
         return tools.check_session(session).and(Err(Error::Handle));
     }
@@ -207,7 +213,7 @@ pub unsafe fn read<const RESET: bool>(
     }
     // As in Open MPI, a running watermark starts again from its level when it is read.
     if RESET || variable.kind == Kind::Watermark && handle.view.is_started() {
-        handle.view.reset(&now);
+        handle.view.reset(now);
     }
     Ok(SUCCESS)
 }

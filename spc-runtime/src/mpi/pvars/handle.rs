@@ -13,6 +13,7 @@ pub struct View {
 }
 
 /// The variable now. For a watermark these are its level, and its peak since the last sample.
+#[derive(Default)]
 pub struct Sample {
     pub values: Vec<u64>,
     pub peak: u64,

@@ -56,8 +56,8 @@ fn list() -> MutexGuard<'static, Vec<&'static Variable>> {
     LIST.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The counters that came later, the application's among them. They wait here, so that a process that never uses
-/// the list doesn't build it.
+/// The counters that came later, the application's among them. They wait here, so that a process
+/// that never uses the list doesn't build it.
 static ADDED: Mutex<Vec<Variable>> = Mutex::new(Vec::new());
 
 pub fn add(slots: &[Slot]) {
@@ -113,17 +113,17 @@ impl Variable {
         }
     }
 
-    /// What a pvar shows of it: the bins if there are any, else the total.
-    pub fn sample(&self) -> Vec<u64> {
+    /// Appends what a pvar shows of it: the bins if there are any, else the total.
+    pub fn sample(&self, values: &mut Vec<u64>) {
         match self.source {
             Source::Words { bins: Some((first, count)), .. } => {
-                SEGMENT.words()[first..first + count].iter().map(Word::get).collect()
+                values.extend(SEGMENT.words()[first..first + count].iter().map(Word::get));
             }
             Source::Words { position, bins: None } => {
                 mirror::refresh_for(position);
-                vec![self.total()]
+                values.push(self.total());
             }
-            Source::Descriptor => Vec::new(),
+            Source::Descriptor => {}
         }
     }
 
