@@ -39,7 +39,7 @@ impl Cost {
     }
 
     /// `spread` is the column that differs between the tables.
-    fn columns(self, total_seconds: f64, spread: Option<f64>) -> String {
+    fn columns(self, total_seconds: Option<f64>, spread: Option<f64>) -> String {
         let known = |number: Option<f64>, show: fn(f64) -> String| {
             number.filter(|number| number.is_finite()).map_or("-".into(), show)
         };
@@ -53,7 +53,9 @@ impl Cost {
             "{:>10} {:>10} {:>7} {:>10} {:>10} {:>10} {unit:5} {:>10} {rate_unit}",
             (self.calls * 10.0).round() / 10.0,
             scientific(self.seconds),
-            known(Some(100.0 * self.seconds / total_seconds), |share| format!("{share:.2}")),
+            known(total_seconds.map(|total| 100.0 * self.seconds / total), |share| format!(
+                "{share:.2}"
+            )),
             exponent(Some(self.seconds / self.calls)),
             exponent(spread),
             exponent(amount),
@@ -92,6 +94,11 @@ struct Line<'a> {
 impl Line<'_> {
     fn label(&self) -> String {
         printable(self.name) + if self.inclusive { " (*)" } else { "" }
+    }
+
+    /// An inclusive section is no part of the total, so it has no share.
+    fn columns(&self, cost: Cost, total: Cost, spread: f64) -> String {
+        cost.columns((!self.inclusive).then_some(total.seconds), Some(spread))
     }
 }
 
@@ -148,10 +155,11 @@ impl<'a> Report<'a> {
             let squares =
                 line.by_rank.iter().map(|cost| (cost.seconds - line.mean.seconds).powi(2));
             let deviation = (squares.sum::<f64>() / (ranks - 1) as f64).sqrt();
-            let columns = line.mean.columns(self.total.seconds, Some(deviation));
+            let columns = line.columns(line.mean, self.total, deviation);
             *text += &format!("  {:width$} {columns}\n", line.label());
         }
-        let total = Cost { flops: 0.0, bytes: 0.0, ..self.total }.columns(self.total.seconds, None);
+        let total =
+            Cost { flops: 0.0, bytes: 0.0, ..self.total }.columns(Some(self.total.seconds), None);
         *text += &format!("  {:width$} {total}\n", "All exclusive ones");
         for line in self.lines.iter().filter(|line| !line.events.is_empty()) {
             let counts = line.events.iter().map(|(name, count)| format!("{count} {name}"));
@@ -169,7 +177,7 @@ impl<'a> Report<'a> {
                 members.iter().map(|&rank| line.by_rank[rank].seconds).fold(0.0, f64::max);
             for &rank in members {
                 let cost = line.by_rank[rank];
-                let columns = cost.columns(self.total.seconds, Some(slowest - cost.seconds));
+                let columns = line.columns(cost, self.total, slowest - cost.seconds);
                 self.text += &format!("  Rank {rank:<7} {columns}\n");
             }
         }
@@ -190,7 +198,7 @@ impl<'a> Report<'a> {
                 let number = row.thread.and_then(|id| ids.binary_search(&id).ok());
                 let thread = number.map_or("rest".into(), |number| number.to_string());
                 let wait = line.by_rank[rank].seconds - Cost::of(row).seconds;
-                let columns = Cost::of(row).columns(self.total.seconds, Some(wait));
+                let columns = line.columns(Cost::of(row), self.total, wait);
                 self.text += &format!("  Thread {thread:5} {columns}\n");
             }
         }
@@ -224,7 +232,7 @@ mod tests {
             .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
             .collect();
         for expected in [
-            "outer\\u{1b} (*) 2 1.000e+01 500.00 5.000e+00 0.000e+00 - -",
+            "outer\\u{1b} (*) 2 1.000e+01 - 5.000e+00 0.000e+00 - -",
             "inner 2 2.000e+00 100.00 1.000e+00 1.414e+00 8.000e+09 flops 4.000e+09 flops/s",
             "All exclusive ones 2 2.000e+00 100.00 1.000e+00 - - -",
             "Rank 0 2 1.000e+00 50.00 5.000e-01 2.000e+00 8.000e+09 flops 8.000e+09 flops/s",
