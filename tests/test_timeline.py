@@ -243,7 +243,7 @@ def test_a_live_file_cannot_be_truncated_by_its_owner(mpi, spc):
 @pytest.mark.one_mpi
 def test_the_size_cap_holds_and_is_reported(mpi, spc):
     run = spc.run(case(mpi, "many"), env={**ON, "SPC_TRACE_SIZE": "300K"})
-    assert run.stderr.count("stops tracing: it has reached SPC_TRACE_SIZE") == 2
+    assert run.stderr.count("stops tracing: it has reached SPC_TRACE_SIZE") == 1
     assert [path.stat().st_size <= 300 << 10 for path in run.results.glob("spc_trace.*")] == [1, 1]
     assert calls(run.ranks[0])["MPI_Send"] == 200000
     trace = perfetto(spc, run.results)
@@ -261,7 +261,7 @@ def test_a_full_disk_costs_only_the_timeline(mpi, spc, size, files):
     command = ["unshare", "--mount", "sh", "-c", script, "sh", *case(mpi, "many")]
     job = spc.preload(command, env={**ON, "SPC_OUTPUT": "disk", "SPC_KEEP": 1})
     assert job.stdout == "done\n" * 2
-    assert len(re.findall("stops tracing: .*No space", job.stderr)) == 2
+    assert len(re.findall("stops tracing: .*No space", job.stderr)) == 1
     assert len(list(Path("copy").glob("spc_trace.*"))) == files
     if files:
         assert "writing failed" in perfetto(spc, "copy").stderr

@@ -21,7 +21,7 @@ use super::{
     Anchor, BUFFER_BYTES, EMPTY_BYTES, Field, HEADER_BYTES, MAGIC, Origin, PREFIX, State,
     TEXT_OFFSET, VERSION,
 };
-use crate::directory::files;
+use crate::directory::access;
 use crate::error::{At, Cause, Error};
 use crate::word::Word;
 use crate::writer::check_size_limit;
@@ -35,6 +35,8 @@ pub struct Writer {
     previous: Previous,
     regions: u32,
     path: PathBuf,
+    /// Of the file while it is writable.
+    mode: u32,
 }
 
 /// A place to go back to, until the next flush or definition.
@@ -48,12 +50,21 @@ impl Writer {
     pub fn create(dir: &Path, origin: &Origin, anchor: Anchor) -> Result<Self, Error> {
         let Origin { host, rank, instance, thread_index, .. } = origin;
         let path = dir.join(format!("{PREFIX}{host}.{rank}.{instance:016x}.{thread_index}"));
-        fs::create_dir_all(dir).at(dir)?;
-        let file = files::create_private(&path).at(&path)?;
+        access::create_dir_all(dir).at(dir)?;
+        let file = access::create(&path).at(&path)?;
+        let mode = file.metadata().at(&path)?.permissions().mode();
         let mapping = fill_and_map(&file, &header(origin, anchor)).at(&path);
         let mapping = mapping.inspect_err(|_| drop(fs::remove_file(&path)))?;
-        set_writable(&path, false);
-        Ok(Self { mapping, used: 0, flushed: 0, previous: Previous::default(), regions: 0, path })
+        let previous = Previous::default();
+        let writer = Self { mapping, used: 0, flushed: 0, previous, regions: 0, path, mode };
+        writer.set_writable(false);
+        Ok(writer)
+    }
+
+    /// A file system without modes takes the events all the same.
+    fn set_writable(&self, is_writable: bool) {
+        let mode = if is_writable { self.mode } else { self.mode & !0o222 };
+        _ = fs::set_permissions(&self.path, Permissions::from_mode(mode));
     }
 
     #[inline(always)]
@@ -139,9 +150,9 @@ impl Writer {
         let (used, offset) = (self.used, EMPTY_BYTES as u64 + self.flushed);
         check_size_limit(offset + used as u64)?;
         let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-        set_writable(&self.path, true);
+        self.set_writable(true);
         let file = OpenOptions::new().write(true).custom_flags(flags).open(&self.path);
-        set_writable(&self.path, false);
+        self.set_writable(false);
         Ok(file?.write_all_at(&self.buffer()[..used], offset)?)
     }
 
@@ -154,7 +165,7 @@ impl Writer {
     pub fn set_state(&self, state: State) {
         self.field(Field::State).set_release(state as u64);
         if state != State::Open {
-            set_writable(&self.path, true);
+            self.set_writable(true);
         }
     }
 }
@@ -163,13 +174,8 @@ impl Drop for Writer {
     fn drop(&mut self) {
         // SAFETY: nothing refers to the mapping any more.
         unsafe { libc::syscall(libc::SYS_munmap, self.mapping, EMPTY_BYTES) };
-        set_writable(&self.path, true);
+        self.set_writable(true);
     }
-}
-
-/// A file system without modes takes the events all the same.
-fn set_writable(path: &Path, is_writable: bool) {
-    _ = fs::set_permissions(path, Permissions::from_mode(if is_writable { 0o600 } else { 0o400 }));
 }
 
 /// An empty file's contents.

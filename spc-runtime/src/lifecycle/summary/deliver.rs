@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use spc_layout::directory::names;
 
-use crate::config::SETTINGS;
 use crate::config::summary::Destination;
+use crate::config::{SETTINGS, launch};
 use crate::sys::{descriptors, signals, warn};
 
 /// Set once the program has closed stderr: to our copy of it and that file's identity, if any.
@@ -46,7 +46,9 @@ pub fn send(destination: &Destination, line: &str) {
             Destination::File(path) => (path, append(path, line)),
             Destination::Directory(dir) => (dir, to_directory(dir, line)),
         };
-        if let Err(error) = outcome {
+        if let Err(error) = outcome
+            && launch::may_be_rank_0()
+        {
             warn(format_args!("cannot log the summary to {}: {error}", path.display()));
         }
     });

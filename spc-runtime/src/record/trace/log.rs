@@ -11,6 +11,7 @@ use spc_layout::trace::{Anchor, EMPTY_BYTES, Event, Mark, Origin, RegionKind, St
 
 use super::symbols;
 use crate::config::trace::Trace;
+use crate::config::voice;
 use crate::record::io::muted;
 use crate::record::map::Map;
 use crate::record::thread::Thread;
@@ -80,8 +81,10 @@ impl Plan {
         bytes: u64,
         write: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, State> {
-        let stop = |state, cause: &dyn Display| {
-            if !self.has_warned.swap(true, Relaxed) {
+        let stop = |state: State, cause: &dyn Display| {
+            if !self.has_warned.swap(true, Relaxed)
+                && voice::is_first_on_node_to_say(("trace", state as u8), &self.origin.job_key)
+            {
                 warn(format_args!("rank {} stops tracing: {cause}", self.origin.rank));
             }
             state
