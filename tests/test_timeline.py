@@ -219,6 +219,17 @@ def test_code_that_runs_inside_malloc_may_be_instrumented(mpi, spc, name, functi
 
 
 @pytest.mark.one_mpi
+def test_a_plugin_loaded_in_place_of_another_has_its_own_names(mpi, spc):
+    def plugin(name):
+        flags = ["-shared", "-fPIC", "-finstrument-functions", f"-Dlibrary_barrier={name}"]
+        return name, mpi.compile("sites_library.c", *flags)
+
+    plugins = [*plugin("one"), *plugin("two"), *plugin("one")]
+    run = spc.run(mpi.command("plugins.c", *plugins, ranks=1), env=ON)
+    assert named(perfetto(spc, run.results), "function") == {"one": 2, "two": 1}
+
+
+@pytest.mark.one_mpi
 def test_a_thread_is_not_cancelled_in_the_timelines_io(mpi, spc):
     trace = perfetto(spc, spc.run(case(mpi, "cancelling"), env=ON).results)
     assert named(trace, "function")["quick"] == 100000

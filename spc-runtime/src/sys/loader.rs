@@ -2,8 +2,12 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;
+use std::sync::atomic::AtomicU32;
 
 use libc::{Elf64_Phdr, dl_phdr_info};
+
+/// Counts the calls of `dlclose`, after each of which an address may be another function's.
+pub static UNLOADS: AtomicU32 = AtomicU32::new(0);
 
 /// An executable or shared library.
 #[derive(Clone, Debug)]

@@ -1,6 +1,7 @@
 //! One thread's log: what to leave out, and when to stop.
 
 use std::fmt::Display;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -15,6 +16,7 @@ use crate::config::voice;
 use crate::record::io::muted;
 use crate::record::map::Map;
 use crate::record::thread::Thread;
+use crate::sys::loader::UNLOADS;
 use crate::sys::{KeepErrno, allocator, signals, warn};
 
 const _: () = assert!(size_of::<Thread>() <= allocator::STORAGE_OFFSET);
@@ -110,8 +112,11 @@ const MAX_TENTATIVE: usize = 256;
 pub struct Log {
     plan: &'static Plan,
     writer: Writer,
-    /// The inner `None` is for a region that is left out.
+    /// By address, as of this many unloads. The inner `None` is for a region that is left out.
     regions: Map<Option<Option<u32>>>,
+    unloads: u32,
+    /// By a hash of kind and name, so that a region stays the same across an unload.
+    defined: Map<Option<Option<u32>>>,
     /// Outermost first. Always empty without a minimum duration.
     tentative: Vec<Tentative>,
     epoch: u32,
@@ -130,8 +135,16 @@ impl Log {
             let writer = plan.spend(EMPTY_BYTES as u64, create).ok()?;
             let tentative =
                 Vec::with_capacity(if plan.shortest_cycles > 0 { MAX_TENTATIVE } else { 0 });
-            let regions = Map::new();
-            Some(Box::new(Self { plan, writer, regions, tentative, epoch: 0, is_stopped: false }))
+            Some(Box::new(Self {
+                plan,
+                writer,
+                regions: Map::new(),
+                unloads: 0,
+                defined: Map::new(),
+                tentative,
+                epoch: 0,
+                is_stopped: false,
+            }))
         })
     }
 
@@ -167,7 +180,7 @@ impl Log {
         }
         self.make_room();
         match self.regions.get(key) {
-            Some(&Some(region)) => region,
+            Some(&Some(region)) if self.unloads == UNLOADS.load(Relaxed) => region,
             _ => self.define(key, kind, name),
         }
     }
@@ -179,15 +192,26 @@ impl Log {
             return None;
         }
         carefully(|| {
-            let name = name();
-            let plain = (kind == RegionKind::Function).then(|| symbols::plain(&name));
-            let plain = plain.as_deref().unwrap_or(&name);
-            let last = plain.rsplit("::").next().unwrap_or(plain);
-            let is_wanted = self.plan.settings.admits(&[&name, plain, last]);
-            let region =
-                is_wanted.then(|| self.before_tentative(|writer| writer.define(kind, &name)));
-            *self.regions.entry(key).insert(region.flatten())
+            let unloads = UNLOADS.load(Relaxed);
+            if std::mem::replace(&mut self.unloads, unloads) != unloads {
+                self.regions = Map::new();
+            }
+            let region = self.region_named(kind, &name());
+            *self.regions.entry(key).insert(region)
         })
+    }
+
+    fn region_named(&mut self, kind: RegionKind, name: &str) -> Option<u32> {
+        let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((kind as u8, name)).max(1);
+        if let Some(&Some(region)) = self.defined.get(key) {
+            return region;
+        }
+        let plain = (kind == RegionKind::Function).then(|| symbols::plain(name));
+        let plain = plain.as_deref().unwrap_or(name);
+        let last = plain.rsplit("::").next().unwrap_or(plain);
+        let is_wanted = self.plan.settings.admits(&[name, plain, last]);
+        let region = is_wanted.then(|| self.before_tentative(|writer| writer.define(kind, name)));
+        *self.defined.entry(key).insert(region.flatten())
     }
 
     /// Does something for good, and keeps the tentative regions such that they can be taken back.

@@ -4,13 +4,16 @@
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use crate::sys::loader::Object;
 
 /// Of a symbol table or its strings.
 const MAX_SECTION_BYTES: u64 = 1 << 30;
+
+/// A file's path and build id. A program may build a plugin anew, and load it again.
+type Identity = (PathBuf, Option<String>);
 
 #[derive(Default)]
 struct Table {
@@ -21,7 +24,7 @@ struct Table {
 
 /// The symbol that starts at `address`, or else its file and offset.
 pub fn name(address: usize) -> String {
-    static TABLES: Mutex<Vec<(Object, Table)>> = Mutex::new(Vec::new());
+    static TABLES: Mutex<Vec<(Identity, Table)>> = Mutex::new(Vec::new());
     let Some(object) = Object::containing(address) else { return format!("{address:#x}") };
     let offset = (address - object.bias) as u64;
     let path = match object.name.to_bytes() {
@@ -29,9 +32,9 @@ pub fn name(address: usize) -> String {
         name => Path::new(std::ffi::OsStr::from_bytes(name)),
     };
     let mut tables = TABLES.lock().unwrap_or_else(PoisonError::into_inner);
-    let is_it = |known: &Object| known.bias == object.bias && known.name == object.name;
-    let index = tables.iter().position(|(known, _)| is_it(known)).unwrap_or_else(|| {
-        tables.push((object.clone(), Table::read(path).unwrap_or_default()));
+    let identity = (path.to_owned(), object.build_id());
+    let index = tables.iter().position(|(known, _)| *known == identity).unwrap_or_else(|| {
+        tables.push((identity, Table::read(path).unwrap_or_default()));
         tables.len() - 1
     });
     tables[index].1.find(offset).unwrap_or_else(|| {
