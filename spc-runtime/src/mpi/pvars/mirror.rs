@@ -135,10 +135,13 @@ pub fn refresh_if_due() {
     }
 }
 
-/// Brings the counter at this word up to date, if it is a mirror.
+/// Brings the counter at this word up to date, if it is a mirror. It does not wait for a refresh
+/// that is under way, since a sampling tool's signal handler may have interrupted that.
 pub fn refresh_for(position: usize) {
     let has_it = |mirror: &&mut Mirror| mirror.pvars.iter().any(|pvar| pvar.position == position);
-    if let Some(mirror) = mirror().as_mut().filter(has_it) {
+    if let Ok(mut mirror) = MIRROR.try_lock()
+        && let Some(mirror) = mirror.as_mut().filter(has_it)
+    {
         mirror.refresh();
     }
 }
