@@ -8,6 +8,16 @@ say() {
     printf '==> %s\n' "$*" >&2
 }
 
+# fill TEMPLATE NAME=VALUE...: prints the template with each value in place of its @NAME@.
+fill() {
+    local text pair
+    text=$(<"$1")
+    for pair in "${@:2}"; do
+        text=${text//"@${pair%%=*}@"/"${pair#*=}"}
+    done
+    printf '%s\n' "$text"
+}
+
 # packages_for USER...: the name and description of each package that these users need.
 packages_for() {
     local user package description

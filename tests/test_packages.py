@@ -48,7 +48,7 @@ man spc-top-run >man
 @pytest.fixture(scope="module")
 def artifacts(tmp_path_factory):
     command = [ROOT / "scripts/package", tmp_path_factory.mktemp("dist")]
-    done = execute(command, timeout=BUILD_SECONDS, env={"SPC_TOP": None})
+    done = execute(command, timeout=BUILD_SECONDS, env={"SPC_TOP": None, "DEBEMAIL": None})
     return dict(zip(["deb", "tarball"], done.stdout.split()))
 
 
@@ -113,6 +113,24 @@ def test_the_deb_installs_works_and_is_removed(mpi, artifacts):
     use(mpi, prepare, "/usr/lib/libspc.so", under=["unshare", "--mount"])
     assert Path("damaged").read_text() == ""
     assert Path("removed").exists()
+
+
+@pytest.mark.group("packages")
+def test_lintian_misses_only_a_maintainers_address(artifacts):
+    output = execute(["lintian", "--allow-root", artifacts["deb"]], check=False).stdout
+    tags = set(re.findall(r"^[EW]: spc: (\S+)", output, re.M))
+    assert tags == {"malformed-contact", "syntax-error-in-debian-changelog"}, output
+
+
+@pytest.mark.group("packages")
+def test_both_packages_have_the_licences_of_what_is_linked(artifacts, prefix):
+    execute(["dpkg-deb", "-x", artifacts["deb"], "deb"])
+    for root in prefix, Path("deb/usr"):
+        notices = (root / "share/doc/spc/THIRD-PARTY-NOTICES").read_text()
+        crates = set(re.findall(r"^([\w-]+) \d\S+: ", notices, re.M))
+        # One of spc-top's, one of the library's, one that another needs, and none of the tests'.
+        assert crates >= {"ratatui", "strsim", "zstd-sys"} and "proptest" not in crates
+        assert "For Zstandard software" in notices
 
 
 @pytest.mark.group("packages")
