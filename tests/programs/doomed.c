@@ -1,6 +1,7 @@
 /* doomed MOMENT NUMBER: a rank that gets SIGKILL NUMBER microseconds after it reaches the MOMENT
  * `init`, `work` or `finalize`; or, for `files`, at the NUMBERth change in SPC_DIR and SPC_OUTPUT.
- * The file `progress` holds how far it got. */
+ * For `elsewhere` it leaves the kill to others, and makes NUMBER slow exchanges around a ring.
+ * The file `progress.PID` holds how far it got. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <signal.h>
@@ -39,7 +40,9 @@ static void watch_files(void) {
 int main(int argc, char **argv) {
     moment = argv[1], number = atol(argv[2]);
     volatile struct { long initialized, exchanges, finalizing, finalized; } *progress;
-    int file = open("progress", O_RDWR | O_CREAT | O_TRUNC, 0600), out = 0, in;
+    char name[32];
+    snprintf(name, sizeof name, "progress.%d", getpid());
+    int file = open(name, O_RDWR | O_CREAT | O_TRUNC, 0600), out = 0, in;
     CHECK(ftruncate(file, sizeof *progress) == 0);
     progress = mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (!strcmp(moment, "files")) watch_files();
@@ -48,9 +51,12 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     progress->initialized = 1;
     reach("work");
-    while (progress->exchanges < 100 || !strcmp(moment, "work")) {
-        MPI_Sendrecv(&out, 1, MPI_INT, 0, 0, &in, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    int is_slow = !strcmp(moment, "elsewhere"), next = (rank_in(WORLD) + 1) % size_of(WORLD);
+    while (progress->exchanges < (is_slow ? number : 100) || !strcmp(moment, "work")) {
+        MPI_Sendrecv(&out, 1, MPI_INT, next, 0, &in, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD,
+                     MPI_STATUS_IGNORE);
         progress->exchanges++;
+        if (is_slow) usleep(2000);
     }
     reach("finalize");
     progress->finalizing = 1;
