@@ -1,14 +1,19 @@
 """Seeded mutations of every kind of file, through the real commands."""
 
 import json
+import re
 import shutil
+import socket
 from pathlib import Path
 from random import Random
 
 import pytest
 
-from harness import is_alive, wait_for
+from harness import Background, execute, is_alive, wait_for
 from harness.damage import (
+    CONFIGURATION,
+    HOST_FILE,
+    REQUESTS,
     RankFiles,
     final_record,
     mutate_bytes,
@@ -17,6 +22,7 @@ from harness.damage import (
     mutate_words,
     survive,
 )
+from test_dashboard import Terminal
 
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.group("faults")) for seed in range(1, 10))]
 pytestmark = [pytest.mark.one_mpi, pytest.mark.parametrize("seed", SEEDS)]
@@ -101,21 +107,6 @@ def test_trace_files(mpi, spc, seed):
         shutil.rmtree("otf2", ignore_errors=True)
 
 
-CONFIGURATION = b"""level: profile
-tag: "a tag"
-p2p_edges: [64, 4k, 1m]
-collective_message_edge: 100
-time_limit: 5
-trace_include: &names ["MPI_*", flux]
-trace_exclude: *names
-trace_min_duration: 20us
-trace_size: 1G
-env_vars: [HOME]
-exclude_commands:
-  - ^/usr/s?bin/(a|b){1,3}
-"""
-
-
 def test_the_configuration_file(spc, seed):
     random = Random(seed)
     env = {"SPC_CONFIG": "spc.yaml", "SPC_PUBLISH": 1, "SPC_SUMMARY": "summary.log"}
@@ -125,3 +116,69 @@ def test_the_configuration_file(spc, seed):
         assert job.stdout == "cat\n"
         assert all(line.startswith("spc: ") for line in job.stderr.splitlines()), job
         assert job.stderr.replace("\n", "").isprintable(), job
+
+
+def stand_in_for_ssh(script):
+    ssh = Path("ssh").absolute()
+    ssh.write_text(f"#!/bin/sh\n{script}\n")
+    ssh.chmod(0o755)
+    return {"SPC_SSH": ssh}
+
+
+def test_host_files(spc, seed):
+    random = Random(seed)
+    env = stand_in_for_ssh('shift $(($# - 2)); echo "$1" >>reached; exit 255')
+    for _ in range(24):
+        Path("hosts").write_bytes(mutate_bytes(random, HOST_FILE))
+        assert survive(spc, "ls", "--hosts", "./hosts", env=env).returncode == 1
+    assert re.fullmatch(r"(\w[\w.@:-]*\n)+", Path("reached").read_text())
+
+
+def test_what_other_nodes_send(mpi, spc, seed):
+    random = Random(seed)
+    spc.preload(mpi.command("ring.c"), env={"SPC_KEEP": 1})
+    with open("sent.good", "wb") as file:
+        execute([spc.binary, "agent"], stdout=file)
+    for number in range(24):
+        Path(f"sent.n{number}").write_bytes(mutate_bytes(random, Path("sent.good").read_bytes()))
+    env = stand_in_for_ssh('shift $(($# - 2)); cat "sent.$1"; [ "$1" != good ] || cat >/dev/null')
+    done = survive(spc, "get", "OMPI_SPC_SEND", "--hosts", "n[0-23],good", env=env)
+    assert done.stdout == "20\n"
+
+
+def test_requests_to_serve(spc, seed):
+    random = Random(seed)
+    server = Background([spc.binary, "serve", "--listen", "0"])
+    port = server.wait_for(lambda: re.search(r"127\.0\.0\.1:(\d+)", server.stderr))[1]
+
+    def ask(request):
+        with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
+            client.sendall(request)
+            client.shutdown(socket.SHUT_WR)
+            return client.makefile("rb").read()
+
+    # The first would mostly wait for a scrape.
+    for _ in range(100):
+        answer = ask(mutate_bytes(random, random.choice(REQUESTS[1:])))
+        assert re.match(rb"$|HTTP/1.1 (200|400|404|405) ", answer)
+    assert b"spc_exporter_user_up" in ask(REQUESTS[0])
+    assert server.returncode is None and "panicked" not in server.stderr
+
+
+def test_the_dashboard(mpi, spc, seed):
+    random = Random(seed + 2000)
+    for number, job in enumerate(mutants(mpi, spc, random)):
+        Path(f"spc_final.host.mutant.{number}").write_bytes(
+            b"".join(final_record(xml, data) for xml, _, data in job)
+        )
+        size = {"columns": random.randint(80, 200), "rows": random.randint(24, 60)}
+        terminal = Terminal([spc.binary, f"./spc_final.host.mutant.{number}"], **size)
+        screen = terminal.wait_for("(?i)ranks")
+        for _ in range(16):
+            terminal.press("End", "Up", "Tab")
+            wait_for(lambda screen=screen, terminal=terminal: terminal.screen() != screen)
+            screen = terminal.screen()
+            assert "panicked" not in screen, screen
+        terminal.press("q")
+        terminal.wait_for("exit 0")
+        terminal.tmux("kill-session")

@@ -10,7 +10,29 @@ from xml.etree import ElementTree
 MEMORY_BYTES = 512 << 20
 CPU_SECONDS = 20
 EDGES = [0, 1, 2, 3, 255, 4095, 2**24, 2**31, 2**32 - 1, 2**32, 2**62, 2**63 - 1, 2**63, 2**64 - 1]
+RECORD_HEADER = struct.Struct("<HHIIQI")
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+# Sound inputs to start from.
+CONFIGURATION = b"""level: profile
+tag: "a tag"
+p2p_edges: [64, 4k, 1m]
+collective_message_edge: 100
+time_limit: 5
+trace_include: &names ["MPI_*", flux]
+trace_exclude: *names
+trace_min_duration: 20us
+trace_size: 1G
+env_vars: [HOME]
+exclude_commands:
+  - ^/usr/s?bin/(a|b){1,3}
+"""
+HOST_FILE = b"# ours\nn[08-09,3]-ib slots=4\nme@gpu1:2\nbig 4 all.q@big\n"
+REQUESTS = [
+    b"GET /metrics?a=b HTTP/1.1\r\nHost: localhost\r\nAccept: */*\r\n\r\n",
+    b"HEAD / HTTP/1.0\n\n",
+    b"POST /metrics HTTP/1.1\r\nContent-Length: 2\r\n\r\nab",
+]
 
 
 def limit():
@@ -61,13 +83,17 @@ def mutate_numbers(random, text):
     return text[: number.start()] + b"%d" % value + text[number.end() :]
 
 
+def data_name_in(xml):
+    return ElementTree.fromstring(xml).findtext("filename").rpartition("/")[2]
+
+
 class RankFiles:
     """The contents of a rank's two files."""
 
     def __init__(self, descriptor):
         self.xml = descriptor.read_bytes()
         root = ElementTree.fromstring(self.xml)
-        self.data_name = root.findtext("filename").rpartition("/")[2]
+        self.data_name = data_name_in(self.xml)
         self.data = (descriptor.parent / self.data_name).read_bytes()
         header = root.find("header")
         start = int(header.get("offset"))
@@ -94,6 +120,18 @@ def final_record(xml, data):
     return b"spc-rank" + struct.pack("<II", len(body), zlib.crc32(body)) + body
 
 
+def unpack_final_records(results):
+    """The descriptor and the data in each record of a file of final results."""
+    decompress = ctypes.CDLL("liblz4.so.1").LZ4_decompress_safe
+    while results:
+        packed, _, length = struct.unpack_from("<III", results, 8)
+        plain = ctypes.create_string_buffer(length)
+        assert decompress(results[20:], plain, packed - 4, length) == length
+        (xml_length,) = struct.unpack_from("<I", plain)
+        yield plain.raw[4:][:xml_length], plain.raw[4 + xml_length :]
+        results = results[16 + packed :]
+
+
 def _zstd(function, source, capacity, *level):
     call = getattr(ctypes.CDLL("libzstd.so.1"), function)
     call.restype = size = ctypes.c_size_t
@@ -103,14 +141,20 @@ def _zstd(function, source, capacity, *level):
     return out.raw[:length]
 
 
-def mutate_recording(random, recording):
-    """Changes what one record unpacks to, or its time, and mends the checksums."""
-    header, records, at = struct.Struct("<HHIIQI"), [], 12
+def unpack_recording(recording):
+    """The kind, the flag, the time and the unpacked body of each record."""
+    records, at = [], 12
     while at < len(recording):
-        kind, parting, packed, plain, time, _ = header.unpack_from(recording, at)
+        kind, parting, packed, plain, time, _ = RECORD_HEADER.unpack_from(recording, at)
         body = recording[at + 28 :][:packed]
         records.append([kind, parting, time, _zstd("ZSTD_decompress", body, plain)])
         at += 28 + max(packed, plain // 64)
+    return records
+
+
+def mutate_recording(random, recording):
+    """Changes what one record unpacks to, or its time, and mends the checksums."""
+    records = unpack_recording(recording)
     record = random.choice(records)
     if random.randrange(8):
         record[3] = mutate_bytes(random, record[3])
@@ -120,6 +164,6 @@ def mutate_recording(random, recording):
     for kind, parting, time, plain in records:
         packed = _zstd("ZSTD_compress", plain, len(plain) + 1024, 1)
         body = packed.ljust(len(plain) // 64, b"\0")
-        front = header.pack(kind, parting, len(packed), len(plain), time, zlib.crc32(body))
+        front = RECORD_HEADER.pack(kind, parting, len(packed), len(plain), time, zlib.crc32(body))
         out += front + struct.pack("<I", zlib.crc32(front)) + body
     return out

@@ -5,6 +5,8 @@ mod clean;
 mod dashboard;
 mod diff;
 mod doctor;
+#[cfg(feature = "fuzz")]
+mod fuzz;
 mod get;
 mod lib;
 mod ls;
@@ -70,6 +72,9 @@ enum Command {
     Manuals(manuals::Args),
     #[command(hide = true)]
     Agent(agent::Args),
+    #[cfg(feature = "fuzz")]
+    #[command(hide = true)]
+    Fuzz(fuzz::Args),
 }
 
 pub fn run() -> Result<ExitCode> {
@@ -105,6 +110,8 @@ impl Cli {
             Some(Command::Probe(args)) => probe::run(args),
             Some(Command::Manuals(args)) => manuals::run(args),
             Some(Command::Agent(args)) => agent::run(args),
+            #[cfg(feature = "fuzz")]
+            Some(Command::Fuzz(args)) => fuzz::run(args),
             Some(Command::Report(args)) => report::run(args),
             Some(Command::Why(args)) => why::run(args),
             Some(Command::Diff(args)) => diff::run(args),

@@ -12,8 +12,8 @@ const METRICS_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 pub type Body = Arc<Vec<u8>>;
 
-pub struct Connection {
-    pub stream: TcpStream,
+pub struct Connection<Stream = TcpStream> {
+    pub stream: Stream,
     pub stage: Stage,
     opened_at: Instant,
     wants_body: bool,
@@ -32,12 +32,15 @@ pub enum Stage {
     },
 }
 
-impl Connection {
-    pub fn new(stream: TcpStream) -> io::Result<Self> {
-        stream.set_nonblocking(true)?;
-        stream.set_nodelay(true)?;
+impl<Stream: Read + Write> Connection<Stream> {
+    /// The stream must not block.
+    pub fn new(stream: Stream) -> Self {
         let stage = Stage::Reading(Vec::new());
-        Ok(Self { stream, stage, opened_at: Instant::now(), wants_body: true })
+        Self { stream, stage, opened_at: Instant::now(), wants_body: true }
+    }
+
+    pub fn is_reading(&self) -> bool {
+        matches!(self.stage, Stage::Reading(_))
     }
 
     /// Goes as far as the client lets it, and says whether there is more to do.

@@ -53,9 +53,9 @@ pub fn serve(
             }
             is_scraping = false;
         }
-        if let Ok(connection) = listener.accept().and_then(|(stream, _)| Connection::new(stream)) {
+        if let Ok(connection) = accept(&listener) {
             if connections.len() == MOST_CONNECTIONS {
-                let idle = connections.iter().position(|it| matches!(it.stage, Stage::Reading(_)));
+                let idle = connections.iter().position(Connection::is_reading);
                 connections.remove(idle.unwrap_or(0));
             }
             connections.push_back(connection);
@@ -71,6 +71,13 @@ pub fn serve(
             }
         }
     }
+}
+
+fn accept(listener: &TcpListener) -> io::Result<Connection> {
+    let (stream, _) = listener.accept()?;
+    stream.set_nonblocking(true)?;
+    stream.set_nodelay(true)?;
+    Ok(Connection::new(stream))
 }
 
 /// Waits until there may be something to do, and says whether the bell rang.

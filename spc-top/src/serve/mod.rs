@@ -8,7 +8,7 @@
 //! memory, so whatever those files do to it, the other users' metrics are served.
 
 mod collector;
-mod connection;
+pub mod connection;
 mod http;
 pub mod reader;
 
