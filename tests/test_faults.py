@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import calls, totals
+from harness import calls, compile_program, totals
 
 OUTPUT = {"SPC_OUTPUT": "out"}
 
@@ -76,6 +76,18 @@ def test_more_communicators_than_rows(mpi, spc):
     _, rank = run(mpi, spc, "many_communicators")
     assert (totals(rank)["MPI_Sendrecv"], calls(rank)["MPI_Barrier"]) == ((700, 2800, 2800), 700)
     assert {peer: row["bytes_sent"] for peer, row in rank["peers"].items()} == {"0": 2800}
+
+
+def test_more_peers_of_a_site_and_of_a_window_than_rows(spc):
+    program = compile_program("vast_window.c", compile_program("vast_mpi.c", "-shared", "-fPIC"))
+    (rank,) = spc.run([program]).ranks
+    assert totals(rank)["MPI_Put"] == (5000, 20_000, 0)
+    put = {name: peer["bytes_put"] for name, peer in rank["peers"].items() if peer.get("bytes_put")}
+    assert put.pop("others") == 4 * (5000 - len(put))
+    assert set(put.values()) == {4} and len(put) > 200
+    (site,) = [site for site in rank["sites"] if site["function"] == "MPI_Send"]
+    peers = [*site["peers"].values(), *rank["other_site_peers"].values()]
+    assert sum(peer["bytes_sent"] for peer in peers) == 40_000
 
 
 def test_more_waits_than_rows(mpi, spc):

@@ -1,6 +1,7 @@
 """The preload changes nothing that a program or its neighbours can see."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +33,16 @@ def test_programs_without_mpi_are_unchanged_and_make_no_files(spc, command):
 def test_a_shell_with_an_empty_environment_is_unchanged(spc):
     command = ["env", "-i", f"LD_PRELOAD={spc.library}", "/bin/bash", "-c", "echo $((6 * 7))"]
     assert outcome(execute(command)) == (0, "42\n", "")
+
+
+def test_a_prolog_with_no_streams_home_or_path_is_unchanged(spc):
+    prolog = 'exec 3>"$0"; cd /; ls / | wc -l >&3; ls /proc/$$/fd >&3; exit 3'
+    for log, preload in ("with", spc.library), ("without", ""):
+        env = ["env", "-i", "SLURM_JOB_ID=7", f"SPC_DIR={spc.dir}", f"LD_PRELOAD={preload}"]
+        closed = ["sh", "-c", '"$@" <&- >&- 2>&-', "sh"]
+        assert execute([*closed, *env, "/bin/bash", "-c", prolog, log], check=False).returncode == 3
+    assert Path("with").read_text() == Path("without").read_text() != ""
+    assert spc.files() == []
 
 
 def test_launchers_are_not_ranks(mpi, spc):

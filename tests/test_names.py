@@ -96,6 +96,18 @@ def test_a_missing_directory_costs_one_warning(mpi, spc):
     assert str(spc.dir / "absent") in warning
 
 
+@pytest.mark.needs("debian", "mpich")
+def test_a_directory_that_only_the_first_node_has_costs_one_warning(mpi, spc):
+    # Hydra takes each name for a node.
+    nodes = ["-launcher", "fork", "-hosts", "localhost:2,127.0.0.1:2"]
+    script = '[ "$PMI_RANK" -lt 2 ] || export SPC_DIR=absent; exec "$0" 1'
+    job = spc.preload(
+        mpi.command("sh", "-c", script, mpi.compile("ring.c"), ranks=4, options=nodes)
+    )
+    (warning,) = warnings(job)
+    assert "absent" in warning
+
+
 @pytest.mark.privileged
 def test_a_full_directory_costs_one_warning(mpi, spc):
     script = 'mount -t tmpfs -o size=16k tmpfs "$SPC_DIR" && "$@" && ls -A "$SPC_DIR"'

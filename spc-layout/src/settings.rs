@@ -45,7 +45,8 @@ impl File {
     pub fn read(path: &Path) -> Self {
         let mut text = String::new();
         // A FIFO must not hold the job up.
-        let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+        let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
+        let file = OpenOptions::new().read(true).custom_flags(flags).open(path);
         let cause = match file.and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text)) {
             Ok(bytes) if bytes as u64 <= MAX_BYTES => return Self::parse(path, &text),
             Ok(_) => "it is larger than 256 KiB".into(),

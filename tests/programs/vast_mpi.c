@@ -11,6 +11,8 @@ enum { SIZE = 100000, WORLD = 0x44000000 };
 BOTH(Init, int *argc, char ***argv) { return 0; }
 BOTH(Finalize, void) { return 0; }
 BOTH(Send, const void *buffer, int count, int type, int to, int tag, int comm) { return 0; }
+BOTH(Put, const void *buffer, int count, int type, int to, long at, int room, int as, int window) { return 0; }
+BOTH(Win_create, void *base, long size, int unit, int info, int comm, int *window) { *window = 1; return 0; }
 BOTH(Comm_size, int comm, int *size) { *size = comm == WORLD ? SIZE : 1; return 0; }
 BOTH(Comm_group, int comm, int *group) { *group = comm; return 0; }
 BOTH(Group_size, int group, int *size) { *size = group == WORLD ? SIZE : 1; return 0; }

@@ -5,8 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
+use spc_layout::settings;
+
 use super::{Finding, child};
-use crate::launch::{library, setting};
+use crate::launch::library;
 
 const CHOOSE: &str = "set SPC_LIBRARY to a libspc.so that every node can read, or unset it and \
                       point XDG_CACHE_HOME at a shared directory. The path may have no space or \
@@ -25,7 +27,7 @@ pub fn check(limit: Duration) -> Finding {
         let seen = format!("a program with {shown} preloaded {end}");
         return Finding::failure(seen, CHOOSE).quoting(&output);
     }
-    let preload = setting("LD_PRELOAD").unwrap_or_default();
+    let preload = settings::value("LD_PRELOAD").unwrap_or_default();
     let rival = (preload.as_bytes().split(|byte| b": ".contains(byte)))
         .map(|entry| Path::new(OsStr::from_bytes(entry)))
         .filter(|entry| entry.ends_with("libspc.so"))
