@@ -79,7 +79,7 @@ def per_refresh(before: Cost, after: Cost) -> Cost:
 
 def agent(ranks: Ranks) -> str:
     """Reading, resolving and encoding, for each refresh after the first, and the bytes streamed."""
-    command = [str(TOP), "agent", "--symbols"]
+    command = [str(TOP), "agent"]
     with (
         tempfile.TemporaryFile() as stream,
         running(command, stdin=subprocess.PIPE, stdout=stream) as process,

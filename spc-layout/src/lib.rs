@@ -30,6 +30,7 @@ pub mod descriptor;
 pub mod directory;
 mod error;
 pub mod family;
+pub mod pool;
 pub mod process;
 pub mod reader;
 pub mod records;

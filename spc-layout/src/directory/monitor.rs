@@ -1,15 +1,17 @@
 //! Follows the ranks of a directory as they come and go.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::{Owner, files, names};
 use crate::error::{At, Error};
 use crate::reader::{Cache, RankReader};
-use crate::snapshot::{Rank, State};
+use crate::snapshot::{Detail, Rank, State};
 
 /// Keeps each rank's data file open, so it still reads the final values of a rank that has removed
 /// its files. That takes one file descriptor for each rank that has not ended.
@@ -17,9 +19,12 @@ use crate::snapshot::{Rank, State};
 pub struct Monitor {
     dir: PathBuf,
     owner: Owner,
+    detail: Detail,
+    /// A part that the name of every wanted descriptor has.
+    name_part: String,
     cache: Cache,
     /// By the inode of the data file, which outlasts any renaming of the descriptor, and instance.
-    ranks: BTreeMap<(u64, u64), Watched>,
+    ranks: BTreeMap<(u64, u64), Box<Watched>>,
     /// The descriptors that need no second look, by name. A file system may give a new run's
     /// descriptor the inode of the old one, and Open MPI writes its own in place, so the inode goes
     /// with the size and the time of the last change.
@@ -35,8 +40,18 @@ struct Watched {
 
 impl Monitor {
     pub fn new(dir: impl Into<PathBuf>, owner: Owner) -> Self {
-        let (cache, ranks, seen, warnings) = Default::default();
-        Self { dir: dir.into(), owner, cache, ranks, seen, warnings }
+        let (detail, name_part, cache, ranks, seen, warnings) = Default::default();
+        Self { dir: dir.into(), owner, detail, name_part, cache, ranks, seen, warnings }
+    }
+
+    pub fn with_detail(self, detail: Detail) -> Self {
+        Self { detail, ..self }
+    }
+
+    /// Opens only the files that are named after this tag, so that other jobs cost next to nothing.
+    /// Whether a rank really has the tag is still for its identity to say.
+    pub fn narrowed_to(self, tag: &str) -> Self {
+        Self { name_part: format!(".{tag}."), ..self }
     }
 
     /// Reads every rank anew. One that has ended stays in the list with its last values until
@@ -56,7 +71,7 @@ impl Monitor {
             if matches!(state, Some(State::Finished | State::Dead)) {
                 return true;
             }
-            match watched.reader.read_with(&mut self.cache) {
+            match watched.reader.read_with(&mut self.cache, self.detail) {
                 Ok(mut rank) => {
                     finish(&mut rank);
                     watched.latest = Some(Arc::new(rank));
@@ -75,7 +90,7 @@ impl Monitor {
         let earlier = std::mem::take(&mut self.seen);
         for entry in fs::read_dir(&self.dir).at(&self.dir)?.flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
-            if !names::is_descriptor(&name) {
+            if !names::is_descriptor(&name) || !name.contains(&self.name_part) {
                 continue;
             }
             let Ok(metadata) = entry.metadata() else { continue };
@@ -98,7 +113,7 @@ impl Monitor {
     fn watch(&mut self, reader: RankReader) {
         match self.ranks.get_mut(&reader.key()) {
             Some(watched) => watched.reader.follow(reader),
-            None => _ = self.ranks.insert(reader.key(), Watched { reader, latest: None }),
+            None => _ = self.ranks.insert(reader.key(), Box::new(Watched { reader, latest: None })),
         }
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::{Owner, files, names};
 use crate::error::{At, Error};
 use crate::reader::{Cache, RankReader, read_descriptor};
-use crate::snapshot::State;
+use crate::snapshot::{Detail, State};
 
 #[derive(Debug, Default)]
 pub struct Swept {
@@ -77,7 +77,7 @@ impl Sweep {
             }
             other => other?,
         };
-        let rank = reader.read_with(&mut self.cache)?;
+        let rank = reader.read_with(&mut self.cache, Detail::Counters)?;
         // The descriptor dates from the rank's start, and a job may run for days.
         let lifetime = Duration::from_nanos(rank.elapsed_ns.unwrap_or(0));
         if rank.state != State::Running && age.saturating_sub(lifetime) >= self.older_than {

@@ -1,16 +1,18 @@
 //! Decodes the application's sections and I/O.
 
-use super::data::{Data, Front, Texts};
+use super::data::{Data, Front};
 use super::decode::optional;
+use super::texts::Texts;
 use crate::clock::Frequency;
 use crate::error::Cause;
-use crate::records::{EventRow, IoRow, SectionRow, stopwatch};
+use crate::records::{EventRow, IoRow, MAX_EVENTS, SectionRow, stopwatch};
 use crate::segment::TableKind;
 use crate::snapshot::{Io, Section};
 
 pub struct Application {
     sections: Vec<SectionRow<u64>>,
     events: Vec<EventRow<u64>>,
+    event_names: [u64; MAX_EVENTS],
     io: Vec<IoRow<u64>>,
 }
 
@@ -19,6 +21,7 @@ impl Application {
         Ok(Self {
             sections: front.rows(data, TableKind::Sections)?,
             events: front.rows(data, TableKind::Events)?,
+            event_names: front.header.events,
             io: front.rows(data, TableKind::Io)?,
         })
     }
@@ -33,7 +36,7 @@ impl Application {
     ) -> Result<Vec<Section>, Cause> {
         let ns = |word, now| frequency.ns(stopwatch::read(word, now));
         let amount = |word| Some(f64::from_bits(word)).filter(|amount| amount.is_finite());
-        let event_names = texts.front.header.events;
+        let event_names = self.event_names;
         let mut sections = Vec::with_capacity(self.sections.len());
         for (index, row) in self.sections.iter().enumerate().filter(|(_, row)| row.calls > 0) {
             let mut events = Vec::new();

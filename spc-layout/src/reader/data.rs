@@ -1,20 +1,17 @@
-//! Bounded reads of a data file: words, the header with its directory, rows and text.
+//! Bounded reads of a data file: words, the header with its directory, and rows.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
+use crate::classic;
 use crate::error::{Cause, invalid};
-use crate::records::{Header, Record, TableEntry, ValueRow};
+use crate::records::{Header, Record, TableEntry};
 use crate::segment::TableKind;
-use crate::snapshot::Name;
-use crate::word::Text;
 
 /// Far above what spc writes.
 const MAX_TABLE_BYTES: u64 = 1 << 20;
 const MAX_ROWS: u64 = 1 << 14;
-const MAX_TEXT_BYTES: usize = 1 << 20;
 /// The classic block, the header and the directory lie within this many bytes.
 const MAX_FRONT_BYTES: u64 = 16 << 10;
 
@@ -25,7 +22,7 @@ pub enum Data<'a> {
 }
 
 impl Data<'_> {
-    fn fill(self, buffer: &mut [u8], offset: u64) -> Result<(), Cause> {
+    pub fn fill(self, buffer: &mut [u8], offset: u64) -> Result<(), Cause> {
         let short = || invalid("its data file is cut short");
         match self {
             Data::File(file) => {
@@ -50,15 +47,14 @@ impl Data<'_> {
     }
 }
 
-/// The part of a data file before its tables.
+/// The header and the directory.
 pub struct Front {
-    pub words: Vec<u64>,
     pub header: Header<u64>,
     directory: Vec<TableEntry<u64>>,
 }
 
 impl Front {
-    /// Finds how many words the front has.
+    /// Finds how many words it has.
     pub fn measure(data: Data) -> Result<usize, Cause> {
         let header = Header::decode(&data.words(Header::OFFSET as u64, 4)?);
         if header.magic != Header::MAGIC {
@@ -72,33 +68,42 @@ impl Front {
         }
         let directory_bytes = header.directory_len.saturating_mul(size_of::<TableEntry>() as u64);
         match header.directory_offset.saturating_add(directory_bytes) {
-            end if (Header::OFFSET as u64..=MAX_FRONT_BYTES).contains(&end) => Ok(end as usize / 8),
+            end if (Header::OFFSET as u64..=MAX_FRONT_BYTES).contains(&end) => {
+                Ok((end as usize - Header::OFFSET) / 8)
+            }
             _ => Err(invalid("its data file has a damaged header")),
         }
     }
 
     pub fn read(data: Data, len: usize) -> Result<Self, Cause> {
-        let words = data.words(0, len)?;
-        let rest = &words[Header::OFFSET / 8..];
-        let split = Header::decode(rest).directory_offset.saturating_sub(Header::OFFSET as u64) / 8;
-        let (header, directory) = rest.split_at(rest.len().min(split as usize));
+        let words = data.words(Header::OFFSET as u64, len)?;
+        let split =
+            Header::decode(&words).directory_offset.saturating_sub(Header::OFFSET as u64) / 8;
+        let (header, directory) = words.split_at(words.len().min(split as usize));
         let directory = directory.chunks_exact(size_of::<TableEntry>() / 8).map(TableEntry::decode);
-        Ok(Self { header: Header::decode(header), directory: directory.collect(), words })
+        Ok(Self { header: Header::decode(header), directory: directory.collect() })
     }
 
     /// The start of the file, as far as counters may lie in it.
     pub fn counter_words(&self, data: Data) -> Result<Vec<u64>, Cause> {
-        let mut words = self.words.clone();
-        if let Some(table) = self.table(TableKind::Values).filter(|table| table.used > 0) {
-            let values: Vec<ValueRow<u64>> = self.rows(data, TableKind::Values)?;
-            words.resize(words.len().max(table.offset.min(MAX_FRONT_BYTES) as usize / 8), 0);
-            words.extend(values.iter().map(|row| row.value));
-        }
-        Ok(words)
+        let values = self.checked_table(TableKind::Values)?.filter(|table| table.used > 0);
+        let end = values.map_or(0, |it| it.offset.min(MAX_FRONT_BYTES) + it.used * it.stride);
+        data.words(0, classic::WORDS.max(end as usize / 8))
     }
 
-    fn table(&self, kind: TableKind) -> Option<&TableEntry<u64>> {
+    pub fn table(&self, kind: TableKind) -> Option<&TableEntry<u64>> {
         self.directory.iter().find(|entry| entry.kind == kind as u64)
+    }
+
+    fn checked_table(&self, kind: TableKind) -> Result<Option<&TableEntry<u64>>, Cause> {
+        let Some(table) = self.table(kind) else { return Ok(None) };
+        let aligned = table.stride > 0 && table.stride % 8 == 0 && table.offset % 8 == 0;
+        let bounded = table.used <= table.capacity.min(MAX_ROWS)
+            && table.stride.saturating_mul(table.used.max(1)) <= MAX_TABLE_BYTES;
+        if !aligned || !bounded {
+            return Err(invalid(format!("its data file has a damaged {kind:?} table")));
+        }
+        Ok(Some(table))
     }
 
     pub fn used_rows(&self, kind: TableKind) -> u64 {
@@ -116,13 +121,7 @@ impl Front {
         kind: TableKind,
         range: std::ops::Range<u64>,
     ) -> Result<Vec<R>, Cause> {
-        let Some(table) = self.table(kind) else { return Ok(Vec::new()) };
-        let aligned = table.stride > 0 && table.stride % 8 == 0 && table.offset % 8 == 0;
-        let bounded = table.used <= table.capacity.min(MAX_ROWS)
-            && table.stride.saturating_mul(table.used.max(1)) <= MAX_TABLE_BYTES;
-        if !aligned || !bounded {
-            return Err(invalid(format!("its data file has a damaged {kind:?} table")));
-        }
+        let Some(table) = self.checked_table(kind)? else { return Ok(Vec::new()) };
         let count = range.end.min(table.used).saturating_sub(range.start);
         if count == 0 {
             return Ok(Vec::new());
@@ -130,46 +129,5 @@ impl Front {
         let offset = table.offset.saturating_add(range.start * table.stride);
         let words = data.words(offset, (count * table.stride / 8) as usize)?;
         Ok(words.chunks_exact(table.stride as usize / 8).map(R::decode).collect())
-    }
-}
-
-/// The strings of one data file. They never change, so each is read once.
-#[derive(Debug, Default)]
-pub struct Strings {
-    known: HashMap<Text, Name>,
-    bytes: usize,
-}
-
-/// [`Strings`] with the file to read new ones from.
-pub struct Texts<'a> {
-    pub strings: &'a mut Strings,
-    pub data: Data<'a>,
-    pub front: &'a Front,
-}
-
-impl Texts<'_> {
-    pub fn get(&mut self, word: u64) -> Result<Name, Cause> {
-        let text = Text(word as u32);
-        if let Some(name) = self.strings.known.get(&text) {
-            return Ok(name.clone());
-        }
-        self.strings.bytes += text.len_bytes() + size_of::<Name>();
-        let table =
-            self.front.table(TableKind::Text).filter(|_| self.strings.bytes <= MAX_TEXT_BYTES);
-        let table = table.ok_or_else(|| invalid("its data file has a damaged Text table"))?;
-        let mut bytes = vec![0; text.len_bytes()];
-        self.data.fill(&mut bytes, table.offset.saturating_add(text.offset_bytes() as u64))?;
-        let name = Name::from(String::from_utf8_lossy(&bytes));
-        self.strings.known.insert(text, name.clone());
-        Ok(name)
-    }
-
-    pub fn string(&mut self, word: u64) -> Result<String, Cause> {
-        Ok(self.get(word)?.to_string())
-    }
-
-    /// `None` for the empty text.
-    pub fn optional(&mut self, word: u64) -> Result<Option<Name>, Cause> {
-        (word as u32 != 0).then(|| self.get(word)).transpose()
     }
 }

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use super::counters::{Catalogs, CounterReader};
-use super::data::{Data, Front, Strings, Texts};
+use super::Cache;
+use super::counters::CounterReader;
+use super::data::{Data, Front};
 use super::tables::{Tables, collect_exactly};
+use super::texts::Texts;
 use super::threads::{self, ThreadReading};
 use crate::clock::{self, Clock, Frequency};
 use crate::error::{Cause, invalid};
 use crate::process::Stat;
 use crate::records::{Header, NONE, Phase};
 use crate::segment::TableKind;
-use crate::snapshot::{Identity, Level, Module, ProcessKind, Rank, State, ThreadLevel, Usage};
+use crate::snapshot::{Detail, Identity, Level, ProcessKind, Rank, State, ThreadLevel, Usage};
 use crate::{catalog, classic};
 
 /// The largest job that a reader believes in.
@@ -29,7 +31,8 @@ pub enum Liveness {
 pub struct Reading {
     liveness: Liveness,
     front: Front,
-    tables: Tables,
+    counter_words: Vec<u64>,
+    tables: Option<Tables>,
     threads: Vec<ThreadReading>,
     /// By the rank's clock: now, or its last sign of life.
     now: u64,
@@ -42,9 +45,7 @@ pub struct Decoder {
     uid: u32,
     front_words: Option<usize>,
     descriptor_revision: u64,
-    strings: Strings,
     identity: Arc<Identity>,
-    modules: Vec<Arc<Module>>,
     /// From the last time that it was seen running.
     alive_at: u64,
     usage: Option<Usage>,
@@ -57,7 +58,12 @@ impl Decoder {
         Self { instance, uid, ..Self::default() }
     }
 
-    pub fn capture(&mut self, data: Data, liveness: Liveness) -> Result<Reading, Cause> {
+    pub fn capture(
+        &mut self,
+        data: Data,
+        liveness: Liveness,
+        detail: Detail,
+    ) -> Result<Reading, Cause> {
         let len = self.front_words.map_or_else(|| Front::measure(data), Ok)?;
         self.front_words = Some(len);
         let directory = Front::read(data, len)?;
@@ -67,14 +73,19 @@ impl Decoder {
         }
         let clock =
             code(Clock::ALL, header.clock).ok_or_else(|| invalid("its clock is unknown"))?;
+        let totals = |front: &Front| -> Result<_, Cause> {
+            let counter_words = front.counter_words(data)?;
+            let tables = (detail == Detail::Tables).then(|| Tables::read(data, front));
+            Ok((counter_words, tables.transpose()?))
+        };
         if liveness != Liveness::Running {
             let threads = threads::read(data, &directory)?;
             let stamps =
                 [header.started_at, header.stopped_at, header.finalized_at, header.exited_at];
             let signs = stamps.into_iter().chain(threads.iter().map(ThreadReading::last_active_at));
             let now = signs.fold(self.alive_at, u64::max);
-            let tables = Tables::read(data, &directory)?;
-            return Ok(Reading { liveness, front: directory, tables, threads, now });
+            let (counter_words, tables) = totals(&directory)?;
+            return Ok(Reading { liveness, front: directory, counter_words, tables, threads, now });
         }
         let millisecond = header.hz / 1000;
         let mut tries = Self::TRIES;
@@ -82,12 +93,13 @@ impl Decoder {
             // The threads are read before and after the totals: see `records::thread`.
             let mut threads = threads::read(data, &directory)?;
             let front = Front::read(data, len)?;
-            let tables = Tables::read(data, &front)?;
-            self.alive_at = clock.now();
-            let doubtful = threads::confirm(&mut threads, data, &front, self.alive_at)?;
+            let (counter_words, tables) = totals(&front)?;
+            let now = clock.now();
+            self.alive_at = now;
+            let doubtful = threads::confirm(&mut threads, data, &front, now)?;
             tries -= 1;
             if doubtful < millisecond || tries == 0 {
-                return Ok(Reading { liveness, front, tables, threads, now: self.alive_at });
+                return Ok(Reading { liveness, front, counter_words, tables, threads, now });
             }
             std::thread::yield_now();
         }
@@ -102,15 +114,15 @@ impl Decoder {
     pub fn decode(
         &mut self,
         data: Data,
-        reading: &Reading,
+        reading: Reading,
         counters: &mut CounterReader,
-        catalogs: &mut Catalogs,
+        cache: &mut Cache,
     ) -> Result<Rank, Cause> {
-        let Reading { liveness, front, tables, threads, now } = reading;
+        let Reading { liveness, front, counter_words: mut words, tables, threads, now } = reading;
         let header = &front.header;
         let frequency = Frequency::from_hz(header.hz);
         let between = |start: u64, end: u64| frequency.ns(end.saturating_sub(start));
-        let texts = &mut Texts { strings: &mut self.strings, data, front };
+        let texts = &mut Texts::new(data, &front, &mut cache.names);
 
         let identity = read_identity(header, self.uid, texts)?;
         if *self.identity != identity {
@@ -120,11 +132,10 @@ impl Decoder {
         let timed = self.identity.level >= Some(Level::Profile);
         let finalized = header.phase == Phase::Finalized as u64;
         let stopped_at = (header.phase != Phase::Running as u64).then_some(header.stopped_at);
-        let end = stopped_at.unwrap_or(*now);
+        let end = stopped_at.unwrap_or(now);
 
         // Totals hold the calls that have returned. Those in progress are added here.
-        let open: Vec<_> = threads.iter().filter_map(|thread| thread.open_call(*now)).collect();
-        let mut words = front.counter_words(data)?;
+        let open: Vec<_> = threads.iter().filter_map(|thread| thread.open_call(now)).collect();
         for &(call, cycles) in &open {
             let name = texts.get(call.function().word())?;
             let index = name.starts_with("MPI_").then(|| catalog::call_index(&name)).flatten();
@@ -133,12 +144,6 @@ impl Decoder {
             }
         }
 
-        tables.extend_modules(&mut self.modules, texts)?;
-        let sites = tables.sites(&open, self.modules.len(), frequency, texts)?;
-        let mpi_cycles = |id| {
-            let thread = threads.iter().find(|thread| thread.id() == id);
-            (timed && has_mpi).then(|| thread.map_or(0, |thread| thread.mpi_cycles(*now)))
-        };
         let mut rank = Rank {
             identity: self.identity.clone(),
             state: match (liveness, finalized) {
@@ -148,7 +153,7 @@ impl Decoder {
             },
             taken_unix_ns: match liveness {
                 Liveness::Running => clock::unix_ns(),
-                _ => header.started_unix_ns.saturating_add(between(header.started_at, *now)),
+                _ => header.started_unix_ns.saturating_add(between(header.started_at, now)),
             },
             elapsed_ns: Some(between(header.started_at, end)),
             mpi_ns: (timed && has_mpi).then(|| frequency.ns(words[classic::MPI_TIME])),
@@ -159,28 +164,31 @@ impl Decoder {
             init_ns: has_mpi.then(|| frequency.ns(header.init_time)),
             finalize_ns: stopped_at
                 .filter(|_| has_mpi)
-                .map(|start| between(start, if finalized { header.finalized_at } else { *now })),
-            counters: counters.read(&words, frequency, catalogs)?,
-            functions: tables.functions(&open, header, timed.then_some(frequency), texts)?,
-            peers: tables.peers(),
-            links: tables.links(),
-            modules: self.modules.clone(),
-            threads: collect_exactly(
-                threads
-                    .iter()
-                    .filter(|thread| thread.is_listed())
-                    .map(|thread| thread.decode(*now, frequency, sites.len(), texts)),
-            )?,
+                .map(|start| between(start, if finalized { header.finalized_at } else { now })),
+            counters: counters.read(&words, frequency, &mut cache.catalogs)?,
             hidden_threads: header.hidden_threads as u32,
-            communicators: tables.communicators(texts)?,
-            sections: tables.application.sections(*now, mpi_cycles, frequency, texts)?,
-            io: tables.application.io(frequency, texts)?,
-            sites,
-            exited: header.exited_at != 0 && *liveness != Liveness::Running,
+            exited: header.exited_at != 0 && liveness != Liveness::Running,
             peak_threads: front.used_rows(TableKind::Threads) as u32,
             ..Rank::default()
         };
-        rank.usage = self.read_usage(header, *liveness).map(|usage| Usage {
+        let Some(tables) = tables else { return Ok(rank) };
+
+        let mpi_cycles = |id| {
+            let thread = threads.iter().find(|thread| thread.id() == id);
+            (timed && has_mpi).then(|| thread.map_or(0, |thread| thread.mpi_cycles(now)))
+        };
+        rank.functions = tables.functions(&open, header, timed.then_some(frequency), texts)?;
+        rank.peers = tables.peers();
+        rank.links = tables.links();
+        rank.modules = tables.modules(&mut cache.modules, texts)?;
+        rank.sites = tables.sites(&open, rank.modules.len(), frequency, texts)?;
+        let listed = threads.iter().filter(|thread| thread.is_listed());
+        rank.threads =
+            collect_exactly(listed.map(|it| it.decode(now, frequency, rank.sites.len(), texts)))?;
+        rank.communicators = tables.communicators(texts)?;
+        rank.sections = tables.application.sections(now, mpi_cycles, frequency, texts)?;
+        rank.io = tables.application.io(frequency, texts)?;
+        rank.usage = self.read_usage(header, liveness).map(|usage| Usage {
             user_ns: usage.user_ns.saturating_sub(header.earlier_user_ns),
             system_ns: usage.system_ns.saturating_sub(header.earlier_system_ns),
             ..usage

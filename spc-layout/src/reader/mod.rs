@@ -8,6 +8,7 @@ mod counters;
 mod data;
 mod decode;
 mod tables;
+mod texts;
 mod threads;
 
 use std::fs::{File, Metadata};
@@ -23,13 +24,16 @@ use crate::clock::{self, Frequency};
 use crate::descriptor::{self, Descriptor, Parser};
 use crate::directory::{files, names};
 use crate::error::{At, Cause, Error, invalid};
-use crate::snapshot::{Identity, Rank, State};
+use crate::pool::Pool;
+use crate::snapshot::{Detail, Identity, Module, Rank, State};
 
 /// What the ranks of a job have in common, kept so that it is parsed and stored once.
 #[derive(Debug, Default)]
 pub struct Cache {
     parser: Parser,
     catalogs: Catalogs,
+    names: Pool<str>,
+    modules: Pool<Module>,
     xml: Vec<u8>,
 }
 
@@ -75,28 +79,29 @@ impl RankReader {
     }
 
     pub fn read(&mut self) -> Result<Rank, Error> {
-        self.read_with(&mut Cache::default())
+        self.read_with(&mut Cache::default(), Detail::Tables)
     }
 
-    pub fn read_with(&mut self, cache: &mut Cache) -> Result<Rank, Error> {
-        let rank = self.try_read(cache).at(&self.descriptor_file.0)?;
+    pub fn read_with(&mut self, cache: &mut Cache, detail: Detail) -> Result<Rank, Error> {
+        let rank = self.try_read(cache, detail).at(&self.descriptor_file.0)?;
         if matches!(rank.state, State::Finished | State::Dead) {
             self.file = None;
         }
         Ok(rank)
     }
 
-    fn try_read(&mut self, cache: &mut Cache) -> Result<Rank, Cause> {
-        if self.file.is_none() {
-            self.file = Some(files::open_plain(&self.data_file.0)?.0);
-        }
-        let Some(file) = &self.file else { unreachable!("it was just opened") };
+    fn try_read(&mut self, cache: &mut Cache, detail: Detail) -> Result<Rank, Cause> {
+        let file = match &mut self.file {
+            Some(file) => &*file,
+            closed => closed.insert(files::open_plain(&self.data_file.0)?.0),
+        };
         let data = Data::File(file);
         if self.descriptor.instance.is_none() {
             let frequency = Frequency::from_hz(self.descriptor.freq_mhz * 1_000_000);
-            let words = data.words(0, file.metadata()?.len().min(1 << 20) as usize / 8)?;
+            let metadata = file.metadata()?;
+            let words = data.words(0, metadata.len().min(1 << 20) as usize / 8)?;
             return Ok(Rank {
-                identity: Arc::new(self.open_mpi_identity(file)?),
+                identity: Arc::new(self.open_mpi_identity(&metadata)?),
                 state: State::Unknown,
                 taken_unix_ns: clock::unix_ns(),
                 counters: self.counters.read(&words, frequency, &mut cache.catalogs)?,
@@ -105,23 +110,23 @@ impl RankReader {
         }
         // Asked first: what is read after the lock was found free is final.
         let liveness = if files::has_writer(file)? { Liveness::Running } else { Liveness::Ended };
-        let mut reading = self.decoder.capture(data, liveness)?;
+        let mut reading = self.decoder.capture(data, liveness, detail)?;
         if self.decoder.descriptor_changed(&reading)
             && let Ok((newer, _)) = read_descriptor(&self.descriptor_file.0, cache)
             && newer.instance == self.descriptor.instance
         {
             self.counters = CounterReader::new(newer.counters);
             // It may list counters that are newer than the reading.
-            reading = self.decoder.capture(data, liveness)?;
+            reading = self.decoder.capture(data, liveness, detail)?;
         }
-        self.decoder.decode(data, &reading, &mut self.counters, &mut cache.catalogs)
+        self.decoder.decode(data, reading, &mut self.counters, cache)
     }
 
-    fn open_mpi_identity(&self, data: &File) -> Result<Identity, Cause> {
+    fn open_mpi_identity(&self, data: &Metadata) -> Result<Identity, Cause> {
         let name = self.descriptor_file.0.file_name().unwrap_or_default().to_string_lossy();
         let (host, tag, rank) = names::parse_descriptor(&name)
             .ok_or_else(|| invalid("its name is not spc_data.<host>.<tag>.<rank>.xml"))?;
-        let created = data.metadata()?.created().ok();
+        let created = data.created().ok();
         let started = created.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
         Ok(Identity {
             job_key: format!("open-mpi-{tag}"),
@@ -139,9 +144,9 @@ impl RankReader {
     pub fn read_saved(xml: &[u8], data: &[u8], uid: u32, cache: &mut Cache) -> Result<Rank, Cause> {
         let descriptor = parse(&mut cache.parser, xml)?;
         let mut decoder = Decoder::new(descriptor.instance.unwrap_or(0), uid);
-        let reading = decoder.capture(Data::Image(data), Liveness::Saved)?;
+        let reading = decoder.capture(Data::Image(data), Liveness::Saved, Detail::Tables)?;
         let mut counters = CounterReader::new(descriptor.counters);
-        decoder.decode(Data::Image(data), &reading, &mut counters, &mut cache.catalogs)
+        decoder.decode(Data::Image(data), reading, &mut counters, cache)
     }
 
     /// Equal for two readers of one process.
@@ -166,13 +171,12 @@ pub(crate) fn read_descriptor(
     path: &Path,
     cache: &mut Cache,
 ) -> Result<(Descriptor, Metadata), Error> {
-    let (file, metadata) = files::open_plain(path).at(path)?;
+    let (mut file, metadata) = files::open_plain(path).at(path)?;
     if metadata.len() > descriptor::MAX_BYTES {
         return Err(invalid("it is larger than the 2 MiB that a descriptor may be")).at(path);
     }
-    cache.xml.clear();
-    cache.xml.reserve(metadata.len() as usize);
-    file.take(metadata.len()).read_to_end(&mut cache.xml).at(path)?;
+    cache.xml.resize(metadata.len() as usize, 0);
+    file.read_exact(&mut cache.xml).at(path)?;
     Ok((parse(&mut cache.parser, &cache.xml).at(path)?, metadata))
 }
 

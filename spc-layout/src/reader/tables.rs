@@ -1,13 +1,16 @@
 //! Decodes the tables of totals.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::application::Application;
-use super::data::{Data, Front, Texts};
+use super::data::{Data, Front};
 use super::decode::optional;
+use super::texts::Texts;
 use crate::clock::Frequency;
 use crate::error::Cause;
+use crate::pool::Pool;
 use crate::records::{
     CallId, CommunicatorRow, FunctionRow, Header, HistogramKind, HistogramRow, LinkRow, ModuleRow,
     NONE, PeerRow, SiteRow,
@@ -17,6 +20,8 @@ use crate::snapshot::{Communicator, Function, Link, Module, Peer, Rules, Site, T
 
 /// The calls in progress that count towards the totals, each with its cycles so far.
 type OpenCalls = [(CallId, u64)];
+
+const MAX_MODULES: usize = 1024;
 
 pub struct Tables {
     pub application: Application,
@@ -88,7 +93,7 @@ impl Tables {
                 bytes_sent: row.bytes_sent,
                 bytes_received: row.bytes_received,
                 collective_bins: (row.collective_bins != [0; 4])
-                    .then(|| (rules.clone(), row.collective_bins)),
+                    .then(|| Box::new((rules.clone(), row.collective_bins))),
                 sizes,
                 durations,
                 name,
@@ -98,23 +103,30 @@ impl Tables {
     }
 
     pub fn peers(&self) -> Vec<Peer> {
-        let mut peers = BTreeMap::new();
+        let mut peers = Vec::with_capacity(self.peers.len() + self.one_sided_peers.len());
         for (rows, one_sided) in [(&self.peers, false), (&self.one_sided_peers, true)] {
             for row in rows.iter().filter(|row| row.messages_sent > 0 || row.messages_received > 0)
             {
-                let rank = optional(row.rank);
-                let peer = peers.entry(rank).or_insert(Peer { rank, ..Peer::default() });
+                let peer = Peer { rank: optional(row.rank), ..Peer::default() };
                 let sent = Traffic { messages: row.messages_sent, bytes: row.bytes_sent };
                 let received =
                     Traffic { messages: row.messages_received, bytes: row.bytes_received };
-                if one_sided {
-                    (peer.put, peer.get) = (sent, received);
-                } else {
-                    (peer.sent, peer.received) = (sent, received);
-                }
+                peers.push(match one_sided {
+                    true => Peer { put: sent, get: received, ..peer },
+                    false => Peer { sent, received, ..peer },
+                });
             }
         }
-        peers.into_values().collect()
+        // The sort is stable, so of a peer's two rows the one-sided is the later.
+        peers.sort_by_key(|peer| peer.rank);
+        peers.dedup_by(|later, first| {
+            let is_same = later.rank == first.rank;
+            if is_same {
+                (first.put, first.get) = (later.put, later.get);
+            }
+            is_same
+        });
+        peers
     }
 
     pub fn sites(
@@ -145,25 +157,25 @@ impl Tables {
             peer: optional(row.site_and_peer & NONE),
             sent: Traffic { messages: row.messages, bytes: row.bytes },
         });
-        let mut links: Vec<_> = links.collect();
-        links.shrink_to_fit();
-        links
+        let mut all = Vec::with_capacity(self.links.len());
+        all.extend(links);
+        all
     }
 
-    pub fn extend_modules(
+    pub fn modules(
         &self,
-        modules: &mut Vec<Arc<Module>>,
+        pool: &mut Pool<Module>,
         texts: &mut Texts,
-    ) -> Result<(), Cause> {
-        for row in self.modules.iter().take(1024).skip(modules.len()) {
-            modules.push(Arc::new(Module {
+    ) -> Result<Vec<Arc<Module>>, Cause> {
+        collect_exactly(self.modules.iter().take(MAX_MODULES).map(|row| {
+            let module = Module {
                 path: texts.string(row.path)?,
                 build_id: texts.string(row.build_id)?,
                 size_bytes: row.size_bytes,
                 modified_unix_ns: row.modified_unix_ns,
-            }));
-        }
-        Ok(())
+            };
+            Ok(pool.get(&module, |module| Arc::new(module.clone())))
+        }))
     }
 
     pub fn communicators(&self, texts: &mut Texts) -> Result<Vec<Communicator>, Cause> {

@@ -1,6 +1,7 @@
 //! Decodes what each thread is doing. `records::thread` has the writer's side of the protocol.
 
-use super::data::{Data, Front, Texts};
+use super::data::{Data, Front};
+use super::texts::Texts;
 use crate::clock::Frequency;
 use crate::error::{Cause, invalid};
 use crate::records::{Activity, CallId, NONE, ThreadRow, WaitKind, WaitRow};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Histogram {
     first: u8,
-    counts: Vec<u64>,
+    counts: Box<[u64]>,
 }
 
 impl Histogram {
@@ -27,7 +27,12 @@ impl Histogram {
     pub fn from_buckets(counts: &[u64]) -> Self {
         let first = counts.iter().position(|&count| count > 0).unwrap_or(0);
         let end = counts.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1);
-        Self { first: first as u8, counts: counts[first..end].to_vec() }
+        Self { first: first as u8, counts: counts[first..end].into() }
+    }
+
+    /// What its counts take in memory.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.counts)
     }
 
     /// `(bucket, count)` from the first bucket that is not empty to the last.

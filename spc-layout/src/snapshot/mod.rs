@@ -130,7 +130,25 @@ pub struct Rank {
     pub peak_threads: u32,
 }
 
+/// How much of a rank to read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Detail {
+    /// Its identity, state, times and counters. Its tables stay empty, and its usage unknown.
+    Counters,
+    #[default]
+    Tables,
+}
+
 impl Rank {
+    pub fn reduced_to(mut self, detail: Detail) -> Self {
+        if detail == Detail::Counters {
+            (self.usage, self.functions, self.peers, self.sites, self.links) = Default::default();
+            (self.modules, self.threads, self.communicators) = Default::default();
+            (self.sections, self.io, self.hotspots) = Default::default();
+        }
+        self
+    }
+
     /// Orders readings of one rank. A reading of the ended process beats any of the running one,
     /// whatever the wall clock did in between.
     fn recency(&self) -> (u64, bool, u64) {

@@ -23,7 +23,7 @@ pub struct Function {
     /// Nanoseconds of each call that has returned.
     pub durations: Histogram,
     /// A collective's calls in the bins of [`super::Rules::Collective`], with that rule's edges.
-    pub collective_bins: Option<(super::Rules, [u64; 4])>,
+    pub collective_bins: Option<Box<(super::Rules, [u64; 4])>>,
 }
 
 impl Function {

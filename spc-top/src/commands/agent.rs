@@ -25,8 +25,6 @@ const LAST_WORDS_INTERVAL: Duration = Duration::from_millis(250);
 pub struct Args {
     #[arg(long)]
     dir: Option<PathBuf>,
-    #[arg(long)]
-    symbols: bool,
     #[command(flatten)]
     filter: Filter,
 }
@@ -56,7 +54,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     });
 
     let directory = args.dir.unwrap_or_else(directory::default_dir);
-    let mut live = Live::new(args.filter, args.symbols).with_directory(directory);
+    let mut live = Live::new(args.filter).with_directory(directory);
     let mut stream = StreamWriter::default();
     let mut pending = vec![Event::Request(wire::READ)];
     let mut terminated: Option<Instant> = None;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use spc_layout::snapshot::{Snapshot, Unit};
 
 use crate::model::{SECOND_NS, counters};
-use crate::source::SourceArgs;
+use crate::source::{Depth, SourceArgs};
 use crate::{output, text};
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut source = args.source.open_without_symbols()?;
+    let mut source = args.source.open_to(Depth::Counters)?;
     let job = source.selected()?;
     output::warn(source.take_warnings());
     let value = match args.rank {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use spc_layout::snapshot::Snapshot;
 
-use crate::source::{SourceArgs, job_id};
+use crate::source::{Depth, SourceArgs, job_id};
 use crate::{model, output, text, users};
 
 const HEADINGS: [&str; 8] = ["ID", "TAG", "USER", "STATE", "RANKS", "ELAPSED", "HOSTS", "COMMAND"];
@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut source = args.source.open_without_symbols()?;
+    let mut source = args.source.open_to(Depth::Counters)?;
     let jobs = source.jobs()?;
     source.check_nodes()?;
     output::warn(source.take_warnings());

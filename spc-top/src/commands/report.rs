@@ -10,7 +10,7 @@ use spc_layout::snapshot::Snapshot;
 use super::spare_recording;
 use crate::export::prometheus;
 use crate::export::text::Length;
-use crate::source::{Source, SourceArgs};
+use crate::source::{Depth, Source, SourceArgs};
 use crate::{export, output};
 
 #[derive(clap::Args)]
@@ -64,7 +64,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let format = args.format.or_else(|| Format::of_file(path?)).unwrap_or(Format::Text);
     let is_metrics = matches!(format, Format::Prometheus);
     let mut source =
-        if is_metrics { args.source.open_without_symbols()? } else { args.source.open()? };
+        if is_metrics { args.source.open_to(Depth::Tables)? } else { args.source.open()? };
     // A failure on an idle node would leave the textfile collector with the last job for ever.
     let read = |source: &mut Source| match args.source.source {
         None if is_metrics => source.jobs().and_then(|jobs| source.check_nodes().map(|()| jobs)),

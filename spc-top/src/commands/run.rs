@@ -93,7 +93,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
 
     // This raises our limit on open files, which the command must not inherit.
-    let live = Live::new(Filter { run_id: Some(run_id), ..Filter::default() }, true);
+    let live = Live::new(Filter { run_id: Some(run_id), ..Filter::default() });
     let live = SharedLive::new(live.with_directory(directory::default_dir()));
     if args.hotspots {
         live.lock().sample();

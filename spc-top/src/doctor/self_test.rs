@@ -10,7 +10,7 @@ use super::Finding;
 use super::child::{self, End};
 use super::mpi::Mpi;
 use super::probe::{ALONE, MESSAGE_BYTES, MESSAGES};
-use crate::source::SourceArgs;
+use crate::source::{Depth, SourceArgs};
 
 /// Words in the output of a launch that failed, and what to do about them.
 const REMEDIES: [(&str, &str); 3] = [
@@ -67,7 +67,7 @@ pub fn check(mpi: &Mpi, limit: Duration) -> Finding {
 }
 
 fn verify(results: &Path) -> Result<()> {
-    let job = SourceArgs::named(results).open_without_symbols().and_then(|mut it| it.selected());
+    let job = SourceArgs::named(results).open_to(Depth::Tables).and_then(|mut it| it.selected());
     let job = job.ok().filter(|job| job.identity().world_size == Some(2));
     let job = job.context("nothing was counted")?;
     let expected = Traffic { messages: MESSAGES, bytes: MESSAGES * MESSAGE_BYTES as u64 };

@@ -22,7 +22,7 @@ pub struct Usage {
 pub fn usage(job: &Snapshot) -> Vec<Usage> {
     let mut calls: BTreeMap<&str, Usage> = BTreeMap::new();
     for function in job.ranks().iter().flat_map(|rank| &rank.functions) {
-        let Some((rules, bins)) = &function.collective_bins else { continue };
+        let Some((rules, bins)) = function.collective_bins.as_deref() else { continue };
         let sum = calls.entry(&function.name).or_insert_with(|| {
             let bins = Some((rules.clone(), [0; 4]));
             Usage { function: function.name.to_string(), algorithm: None, count: 0, bins }

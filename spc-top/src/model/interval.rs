@@ -66,7 +66,7 @@ fn change(before: &Rank, now: &Rank) -> Rank {
             less_histogram(&mut row.sizes, &before.sizes);
             less_histogram(&mut row.durations, &before.durations);
             if let (Some((_, bins)), Some((_, before))) =
-                (&mut row.collective_bins, &before.collective_bins)
+                (row.collective_bins.as_deref_mut(), before.collective_bins.as_deref())
             {
                 bins.iter_mut().zip(before).for_each(|(bin, &before)| less(bin, before));
             }

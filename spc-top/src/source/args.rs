@@ -7,7 +7,7 @@ use spc_layout::directory::{self, names};
 use spc_layout::snapshot::Snapshot;
 
 use super::remote::Cluster;
-use super::{Filter, Live, Origin, SharedLive, Source, saved};
+use super::{Depth, Filter, Live, Origin, SharedLive, Source, saved};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct SourceArgs {
@@ -35,39 +35,35 @@ impl SourceArgs {
     }
 
     pub fn open(&self) -> Result<Source> {
-        self.open_with(true)
+        self.open_to(Depth::Symbols)
     }
 
-    /// For commands that show no call site, and need not wait for debug information.
-    pub fn open_without_symbols(&self) -> Result<Source> {
-        self.open_with(false)
-    }
-
-    fn open_with(&self, symbols: bool) -> Result<Source> {
-        let mut source = self.find(symbols)?;
+    /// For commands that show less, and need not wait for the rest.
+    pub fn open_to(&self, depth: Depth) -> Result<Source> {
+        let mut source = self.find(depth)?;
         source.pick = self.pick.as_deref().map(str::to_ascii_lowercase);
         Ok(source)
     }
 
-    fn find(&self, symbols: bool) -> Result<Source> {
+    fn find(&self, depth: Depth) -> Result<Source> {
         let name = self.source.as_deref().map(Path::to_string_lossy).unwrap_or_default();
         let tag = self.source.is_some().then(|| names::clean_tag(&name));
-        let filter = Filter { tag, all_users: self.all_users, ..Filter::default() };
+        let filter = Filter { tag, all_users: self.all_users, depth, ..Filter::default() };
         if let Some(cluster) = self.cluster()? {
             ensure!(!name.contains('/'), "with --job or --hosts the source is a tag, not a path");
             let place = self.job.as_ref().map(|id| format!("job {id}")).or(self.hosts.clone());
-            let mut live = Live::new(Filter { job: cluster.job.clone(), ..filter }, symbols);
+            let mut live = Live::new(Filter { job: cluster.job.clone(), ..filter });
             live.connect(cluster)?;
             let name = format!("{name} {}", place.unwrap_or_default());
             return Ok(Source::live(name.trim(), SharedLive::new(live)));
         }
         let tagged = || {
-            let live = Live::new(filter, symbols).with_directory(directory::default_dir());
+            let live = Live::new(filter).with_directory(directory::default_dir());
             Source::live(&name, SharedLive::new(live))
         };
         let Some(path) = self.source.as_deref() else { return Ok(tagged()) };
         if name.contains('/') {
-            return open_path(path, symbols);
+            return open_path(path, depth);
         }
         let mut tagged = tagged();
         if !path.exists() {
@@ -78,7 +74,7 @@ impl SourceArgs {
         if jobs.iter().any(Snapshot::is_running) {
             return Ok(tagged);
         }
-        open_path(path, symbols)
+        open_path(path, depth)
             .or_else(|error| if jobs.is_empty() { Err(error) } else { Ok(tagged) })
     }
 
@@ -88,18 +84,18 @@ impl SourceArgs {
     }
 }
 
-fn open_path(path: &Path, symbols: bool) -> Result<Source> {
+fn open_path(path: &Path, depth: Depth) -> Result<Source> {
     let name = path.to_string_lossy();
     let metadata = path.metadata().with_context(|| format!("cannot read {name}"))?;
     ensure!(metadata.is_dir() || metadata.is_file(), "{name} is neither a file nor a directory");
-    let live = Live::new(Filter { all_users: true, ..Filter::default() }, symbols);
+    let live = Live::new(Filter { all_users: true, depth, ..Filter::default() });
     let mut warnings = Vec::new();
     let origin = if metadata.is_file() && name.ends_with(".xml") {
         Origin::Live(SharedLive::new(live.with_descriptor(&path.canonicalize()?)?))
     } else if metadata.is_file() {
-        Origin::Saved(saved::file(path, symbols, &mut warnings)?)
+        Origin::Saved(saved::file(path, depth, &mut warnings)?)
     } else {
-        match saved::directory(path, symbols, &mut warnings)? {
+        match saved::directory(path, depth, &mut warnings)? {
             Some(history) => Origin::Saved(history),
             None => Origin::Live(SharedLive::new(live.with_directory(path.into()))),
         }

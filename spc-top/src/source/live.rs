@@ -5,51 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use spc_layout::directory::{Monitor, Owner};
+use spc_layout::directory::Monitor;
 use spc_layout::reader::RankReader;
-use spc_layout::snapshot::{ProcessKind, Rank, Snapshot, State};
+use spc_layout::snapshot::{Detail, ProcessKind, Rank, Snapshot, State};
 
 use super::remote::{Cluster, NodeStatus, Remote};
+use super::{Depth, Filter};
 use crate::launch::setting;
 use crate::sampler::Sampler;
 use crate::symbols::Symbols;
 
 /// A viewer that is left open forgets the finished jobs before these.
 const MAX_FINISHED_JOBS: usize = 32;
-
-/// Which ranks are wanted. Agents take it as options, so that the rest never leave their node.
-#[derive(Clone, Default, clap::Args)]
-pub struct Filter {
-    #[arg(long)]
-    pub tag: Option<String>,
-    /// The scheduler's job id.
-    #[arg(long)]
-    pub job: Option<String>,
-    #[arg(long)]
-    pub run_id: Option<String>,
-    #[arg(long)]
-    pub all_users: bool,
-}
-
-impl Filter {
-    fn admits(&self, rank: &Rank) -> bool {
-        let fits = |wanted: &Option<String>, found| wanted.as_ref().is_none_or(|w| w == found);
-        fits(&self.tag, &rank.identity.tag)
-            && fits(&self.job, &rank.identity.scheduler_job)
-            && fits(&self.run_id, &rank.identity.run_id)
-    }
-
-    fn monitor(&self, directory: &Path) -> Monitor {
-        Monitor::new(directory, if self.all_users { Owner::Anyone } else { Owner::Me })
-    }
-
-    fn options(&self) -> impl Iterator<Item = String> {
-        [("tag", &self.tag), ("job", &self.job), ("run-id", &self.run_id)]
-            .into_iter()
-            .filter_map(|(option, value)| Some(format!("--{option}={}", value.as_ref()?)))
-            .chain(self.all_users.then(|| "--all-users".to_owned()))
-    }
-}
 
 pub struct Live {
     filter: Filter,
@@ -68,15 +35,10 @@ enum Local {
 
 impl Live {
     /// Looks nowhere until told where.
-    pub fn new(filter: Filter, symbols: bool) -> Self {
+    pub fn new(filter: Filter) -> Self {
         spc_layout::directory::raise_open_file_limit();
-        Self {
-            filter,
-            local: Local::None,
-            remote: None,
-            sampler: None,
-            symbols: symbols.then(Symbols::default),
-        }
+        let symbols = (filter.depth == Depth::Symbols).then(Symbols::default);
+        Self { filter, local: Local::None, remote: None, sampler: None, symbols }
     }
 
     pub fn with_directory(self, directory: PathBuf) -> Self {
@@ -100,7 +62,6 @@ impl Live {
         };
         let mut agent = vec![text(program)?, "agent".into()];
         agent.extend(self.filter.options());
-        agent.extend(self.symbols.is_some().then(|| "--symbols".into()));
         if let Some(directory) = setting("SPC_DIR") {
             agent.push(format!("--dir={}", text(std::path::absolute(directory)?)?));
         }
@@ -221,7 +182,7 @@ impl Live {
 
 /// The wanted ranks, whenever the directory has changed.
 fn arrivals(directory: PathBuf, filter: Filter) -> impl FnMut() -> Vec<Arc<Rank>> {
-    let (mut monitor, mut seen) = (filter.monitor(&directory), None);
+    let (mut monitor, mut seen) = (filter.monitor(&directory).with_detail(Detail::Counters), None);
     move || {
         let modified = directory.metadata().and_then(|it| it.modified()).ok();
         if std::mem::replace(&mut seen, modified) == modified {

@@ -1,6 +1,7 @@
 //! Where snapshots come from: live ranks here or on other nodes, results and recordings.
 
 mod args;
+mod filter;
 mod history;
 mod live;
 pub mod remote;
@@ -13,8 +14,9 @@ use anyhow::{Context, Result, bail, ensure};
 use spc_layout::snapshot::{ProcessKind, Rank, Snapshot};
 
 pub use args::SourceArgs;
+pub use filter::{Depth, Filter};
 pub use history::History;
-pub use live::{Filter, Live};
+pub use live::Live;
 pub use remote::NodeStatus;
 pub use select::{choose, group, job_id};
 

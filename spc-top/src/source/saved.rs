@@ -11,7 +11,7 @@ use spc_layout::reader::Cache;
 use spc_layout::results;
 use spc_layout::snapshot::{Rank, State};
 
-use super::{History, group};
+use super::{Depth, History, group};
 use crate::store::{self, Recording};
 use crate::symbols::Symbols;
 
@@ -61,16 +61,16 @@ impl Finals {
     }
 }
 
-pub(super) fn file(path: &Path, symbols: bool, warnings: &mut Vec<String>) -> Result<History> {
+pub(super) fn file(path: &Path, depth: Depth, warnings: &mut Vec<String>) -> Result<History> {
     let recordings = if is_final(path) { Vec::new() } else { vec![Recording::open(path)?] };
     let finals = Finals::read(&[path.to_owned()], warnings);
-    merge(path, recordings, finals, symbols, warnings)
+    merge(path, recordings, finals, depth, warnings)
 }
 
 /// `None` if it holds only the live files of ranks.
 pub(super) fn directory(
     path: &Path,
-    symbols: bool,
+    depth: Depth,
     warnings: &mut Vec<String>,
 ) -> Result<Option<History>> {
     let entries = entries(path)?;
@@ -91,11 +91,11 @@ pub(super) fn directory(
         .collect();
     let mut finals = Finals::read(&entries, warnings);
     if has_live_files {
-        let mut monitor = Monitor::new(path, Owner::Anyone);
+        let mut monitor = Monitor::new(path, Owner::Anyone).with_detail(depth.detail());
         finals.ranks.extend(monitor.refresh()?);
         warnings.extend(monitor.take_warnings().iter().map(ToString::to_string));
     }
-    let history = merge(path, recordings, finals, symbols, warnings)?;
+    let history = merge(path, recordings, finals, depth, warnings)?;
     let ranks = history.last_state().iter().flat_map(|job| job.ranks());
     if let running @ 1.. = ranks.filter(|rank| rank.state == State::Running).count() {
         let ranks = crate::text::counted(running, "rank");
@@ -108,18 +108,20 @@ fn merge(
     path: &Path,
     mut recordings: Vec<Recording>,
     mut finals: Finals,
-    symbols: bool,
+    depth: Depth,
     warnings: &mut Vec<String>,
 ) -> Result<History> {
-    let mut ranks: Vec<_> =
-        recordings.iter_mut().flat_map(|recording| recording.last_readings(warnings)).collect();
+    let mut ranks: Vec<_> = recordings
+        .iter_mut()
+        .flat_map(|recording| recording.last_readings(depth.detail(), warnings))
+        .collect();
     let has_finals = !finals.ranks.is_empty();
     finals.add_to(&mut ranks);
     if ranks.is_empty() {
         let causes: String = warnings.iter().take(3).map(|cause| format!("; {cause}")).collect();
         bail!("{} holds no job{causes}", path.display());
     }
-    if symbols {
+    if depth == Depth::Symbols {
         Symbols::default().resolve(&mut ranks);
     }
     Ok(History::new(recordings, group(ranks), has_finals))

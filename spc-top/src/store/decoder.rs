@@ -1,14 +1,16 @@
 //! Turns records into ranks.
 
 use std::any::Any;
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use foldhash::HashMap;
 use serde::de::DeserializeOwned;
-use spc_layout::snapshot::{Catalog, Identity, Location, Module, Name, Rank};
+use spc_layout::pool::Pool;
+use spc_layout::snapshot::{Catalog, Detail, Identity, Location, Module, Rank};
 
 use super::record::{Header, Kind};
+use super::weight::Weight;
 use super::{Row, delta, shared};
 
 /// Views walk over the ranks that were not seen, so a false size must not get through.
@@ -19,7 +21,7 @@ pub struct Decoder {
     shared: Vec<Arc<dyn Any + Send + Sync>>,
     /// The rows of the base frame, by the number of their identity.
     base: HashMap<u32, Vec<u8>>,
-    names: HashSet<Name>,
+    names: Pool<str>,
 }
 
 impl Decoder {
@@ -28,16 +30,20 @@ impl Decoder {
     }
 
     pub fn add_shared(&mut self, header: &Header, body: &[u8]) -> Result<()> {
-        header.unpack(body, |label, content| {
-            self.shared.push(match label {
-                shared::IDENTITY => Arc::new(checked(parse(content)?)?),
-                shared::CATALOG => Arc::new(parse::<Catalog>(content)?),
-                shared::MODULE => Arc::new(parse::<Module>(content)?),
-                shared::LOCATION => Arc::new(parse::<Location>(content)?),
-                _ => bail!("a shared item is of the unknown type {label}"),
-            });
-            Ok(())
+        header.unpack(body, |label, content| match label {
+            shared::IDENTITY => Ok(self.share(checked(parse(content)?)?, content)),
+            shared::CATALOG => Ok(self.share(parse::<Catalog>(content)?, content)),
+            shared::MODULE => Ok(self.share(parse::<Module>(content)?, content)),
+            shared::LOCATION => Ok(self.share(parse::<Location>(content)?, content)),
+            _ => bail!("a shared item is of the unknown type {label}"),
         })
+    }
+
+    /// Returns its weight.
+    fn share(&mut self, item: impl Weight + Any + Send + Sync, content: &[u8]) -> usize {
+        let bytes = item.bytes(content);
+        self.shared.push(Arc::new(item));
+        bytes
     }
 
     /// Takes a key frame as the base without building its ranks.
@@ -45,25 +51,31 @@ impl Decoder {
         self.base.clear();
         header.unpack(body, |identity, row| {
             self.base.insert(identity, row.to_vec());
-            Ok(())
+            Ok(size_of::<Rank>() + row.len())
         })
     }
 
-    pub fn frame(&mut self, header: &Header, body: &[u8]) -> Result<Vec<Arc<Rank>>> {
+    pub fn frame(
+        &mut self,
+        header: &Header,
+        body: &[u8],
+        detail: Detail,
+    ) -> Result<Vec<Arc<Rank>>> {
         let mut ranks = Vec::new();
-        let mut next_base = HashMap::new();
+        let mut next_base = HashMap::default();
         header.unpack(body, |identity, content| {
-            match self.base.get(&identity).filter(|_| header.kind != Kind::Key) {
-                None if header.kind != Kind::Chained => ranks.push(self.rank(identity, content)?),
-                base => {
-                    let row = delta::add(content, base.map_or(&[], Vec::as_slice))?;
-                    ranks.push(self.rank(identity, &row)?);
-                    if header.kind == Kind::Chained {
-                        next_base.insert(identity, row);
-                    }
-                }
+            let base = self.base.get(&identity).filter(|_| header.kind != Kind::Key);
+            let sum = base.map(|base| delta::add(content, base)).transpose()?;
+            let row = sum.as_deref().unwrap_or(content);
+            let rank = self.rank(identity, row)?;
+            let bytes = rank.bytes(row);
+            ranks.push(Arc::new(rank.reduced_to(detail)));
+            if header.kind == Kind::Chained {
+                let mut kept = self.base.remove(&identity).unwrap_or_default();
+                row.clone_into(&mut kept);
+                next_base.insert(identity, kept);
             }
-            Ok(())
+            Ok(bytes)
         })?;
         if header.kind == Kind::Chained {
             self.base = next_base;
@@ -71,7 +83,7 @@ impl Decoder {
         Ok(ranks)
     }
 
-    fn rank(&mut self, identity: u32, row: &[u8]) -> Result<Arc<Rank>> {
+    fn rank(&mut self, identity: u32, row: &[u8]) -> Result<Rank> {
         let Row { catalog, modules, locations, mut rank } = parse(row)?;
         rank.identity = self.item(identity)?;
         rank.counters.catalog = self.item(catalog)?;
@@ -82,12 +94,9 @@ impl Decoder {
         }
         let functions = rank.functions.iter_mut().map(|function| &mut function.name);
         for name in functions.chain(rank.sites.iter_mut().map(|site| &mut site.function)) {
-            match self.names.get(name) {
-                Some(known) => *name = known.clone(),
-                None => drop(self.names.insert(name.clone())),
-            }
+            *name = self.names.get(name, |_| name.clone());
         }
-        Ok(Arc::new(rank))
+        Ok(rank)
     }
 
     fn item<T: Any + Send + Sync>(&self, number: u32) -> Result<Arc<T>> {

@@ -1,15 +1,16 @@
 //! Turns ranks into records.
 
-use std::collections::{HashMap, HashSet};
 use std::mem::take;
 use std::sync::Arc;
 
 use anyhow::Result;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use spc_layout::snapshot::Rank;
 
 use super::items::Items;
 use super::record::{self, Kind};
+use super::weight::Weight;
 use super::{Row, delta, shared};
 
 #[derive(Default)]
@@ -41,19 +42,21 @@ impl Encoder {
             self.base.clear();
         }
         let before = take(&mut self.present);
-        let mut rows = Items::default();
+        let (mut rows, mut row) = (Items::default(), Vec::new());
         for rank in ranks {
             let identity = self.shared.number(shared::IDENTITY, &rank.identity)?;
             if !self.present.insert(identity) {
                 continue;
             }
-            let row = rmp_serde::to_vec(&self.shared.row(rank)?)?;
+            row.clear();
+            rmp_serde::encode::write(&mut row, &self.shared.row(rank)?)?;
+            rows.memory_bytes += rank.bytes(&row);
             match self.base.get(&identity) {
                 Some(base) => rows.push(identity, &delta::subtract(&row, base)?)?,
                 None => rows.push(identity, &row)?,
             }
             if kind != Kind::Delta {
-                self.base.insert(identity, row);
+                self.base.insert(identity, row.clone());
             }
         }
         if kind == Kind::Chained {
@@ -88,7 +91,7 @@ struct Shared {
 }
 
 impl Shared {
-    fn number(&mut self, label: u32, item: &Arc<impl Serialize>) -> Result<u32> {
+    fn number(&mut self, label: u32, item: &Arc<impl Serialize + Weight>) -> Result<u32> {
         let address = Arc::as_ptr(item).addr();
         if let Some(&number) = self.by_address.get(&address) {
             return Ok(number);
@@ -97,6 +100,7 @@ impl Shared {
         let number = self.by_content.get(&key).copied().unwrap_or(self.next);
         if number == self.next {
             self.unwritten.push(label, &key.1)?;
+            self.unwritten.memory_bytes += item.bytes(&key.1);
             self.by_content.insert(key, number);
             self.next += 1;
         }

@@ -118,7 +118,7 @@ fn rank(number: usize, step: u64) -> Rank {
             bytes_received: 34,
             sizes: Histogram::from_buckets(&[0, 35, step]),
             durations: Histogram::from_buckets(&[step, 36]),
-            collective_bins: Some(bins),
+            collective_bins: Some(Box::new(bins)),
         }],
         peers: vec![Peer {
             rank: Some(1),

@@ -20,6 +20,8 @@ const PLANES: usize = 8;
 pub struct Items {
     planes: [Vec<u8>; PLANES],
     rest: Vec<u8>,
+    /// The [weight](super::weight) of all.
+    pub memory_bytes: usize,
 }
 
 impl Items {

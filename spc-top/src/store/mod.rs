@@ -4,7 +4,7 @@
 //!   frame.
 //! - Every record has a checksum. Damage gives an error, never a wrong number.
 //! - Any frame of a file is read by decoding at most two records.
-//! - Reading takes memory in proportion to the size of the file, whoever wrote it.
+//! - A record unpacks to at most 256 times its size, whoever wrote it.
 //! - Later versions open what earlier ones wrote.
 //!
 //! `docs/results.md` describes the bytes.
@@ -21,6 +21,7 @@ mod stream;
 #[cfg(test)]
 pub mod tests;
 mod token;
+mod weight;
 mod writer;
 
 use serde::{Deserialize, Serialize};

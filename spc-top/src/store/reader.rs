@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use spc_layout::snapshot::Rank;
+use spc_layout::snapshot::{Detail, Rank};
 
 use super::decoder::Decoder;
 use super::record::{self, HEADER_BYTES, Header, Kind, MAGIC, PREAMBLE_BYTES};
@@ -73,7 +73,7 @@ impl Recording {
 
     fn scan(&mut self) -> Result<()> {
         let size_bytes = self.file.metadata()?.len();
-        let mut input = BufReader::new(&self.file);
+        let mut input = BufReader::with_capacity(64 << 10, &self.file);
         input.seek(std::io::SeekFrom::Start(self.whole_bytes))?;
         while self.whole_bytes + HEADER_BYTES as u64 <= size_bytes {
             let mut bytes = [0; HEADER_BYTES];
@@ -105,11 +105,15 @@ impl Recording {
     }
 
     pub fn frame(&mut self, index: usize) -> Result<Vec<Arc<Rank>>> {
-        let frame = self.decode(index);
+        self.frame_to(index, Detail::Tables)
+    }
+
+    fn frame_to(&mut self, index: usize, detail: Detail) -> Result<Vec<Arc<Rank>>> {
+        let frame = self.decode(index, detail);
         frame.with_context(|| format!("cannot read frame {} of {}", index + 1, self.path.display()))
     }
 
-    fn decode(&mut self, index: usize) -> Result<Vec<Arc<Rank>>> {
+    fn decode(&mut self, index: usize, detail: Detail) -> Result<Vec<Arc<Rank>>> {
         let key = self.key_of(index).context("it has no key frame")?;
         if key != index && self.base != Some(key) {
             self.base = None;
@@ -118,7 +122,7 @@ impl Recording {
             self.base = Some(key);
         }
         let entry = &self.frames[index];
-        self.decoder.frame(&entry.header, &self.read(entry)?[HEADER_BYTES..])
+        self.decoder.frame(&entry.header, &self.read(entry)?[HEADER_BYTES..], detail)
     }
 
     fn key_of(&self, index: usize) -> Option<usize> {
@@ -127,14 +131,14 @@ impl Recording {
 
     /// Readings among which is the last of every rank, also of those that left before the end.
     /// Damaged frames at the end are dropped from the recording.
-    pub fn last_readings(&mut self, warnings: &mut Vec<String>) -> Vec<Arc<Rank>> {
+    pub fn last_readings(&mut self, detail: Detail, warnings: &mut Vec<String>) -> Vec<Arc<Rank>> {
         /// Beyond these the file is not worth the time that each try takes.
         const MAX_DAMAGED_FRAMES: usize = 256;
 
         let mut ranks = Vec::new();
         let mut dropped = 0;
         while let Some(last) = self.len().checked_sub(1) {
-            match self.decode(last) {
+            match self.decode(last, detail) {
                 Ok(frame) => {
                     ranks = frame;
                     break;
@@ -154,7 +158,7 @@ impl Recording {
         let mut known: HashSet<_> = ranks.iter().map(|rank| Arc::as_ptr(&rank.identity)).collect();
         for index in (1..frames).rev() {
             if self.frames[index].header.parting {
-                match self.frame(index - 1) {
+                match self.frame_to(index - 1, detail) {
                     Ok(frame) => ranks.extend(
                         frame.into_iter().filter(|rank| known.insert(Arc::as_ptr(&rank.identity))),
                     ),

@@ -21,6 +21,10 @@ const MAX_PLAIN_BYTES: usize = 2 << 30;
 /// A body that compresses better than this is padded, so that a small file cannot ask for much
 /// memory.
 const MAX_RATIO: u32 = 64;
+/// The same for the values in a body, by their [weight](super::weight).
+pub const MAX_MEMORY_RATIO: usize = 256;
+/// Starts a frame of zstd's that decompresses to nothing.
+const SKIPPABLE_MAGIC: u32 = 0x184d_2a50;
 const ZSTD_LEVEL: i32 = 1;
 
 pub fn preamble() -> Vec<u8> {
@@ -84,11 +88,25 @@ impl Header {
         self.packed_bytes.max(self.plain_bytes / MAX_RATIO) as usize
     }
 
-    /// Calls `each` with the label and the content of every item in this record's body.
-    pub fn unpack(&self, body: &[u8], each: impl FnMut(u32, &[u8]) -> Result<()>) -> Result<()> {
+    /// Calls `each` with the label and the content of every item in this record's body. It returns
+    /// the memory that the item took.
+    pub fn unpack(
+        &self,
+        body: &[u8],
+        mut each: impl FnMut(u32, &[u8]) -> Result<usize>,
+    ) -> Result<()> {
         ensure!(crc32fast::hash(body) == self.body_crc, "its checksum is wrong");
         let packed = &body[..self.packed_bytes as usize];
-        items::for_each(&zstd::bulk::decompress(packed, self.plain_bytes as usize)?, each)
+        let plain = zstd::bulk::decompress(packed, self.plain_bytes as usize)?;
+        let mut memory_bytes = 0;
+        items::for_each(&plain, |label, content| {
+            memory_bytes += each(label, content)?;
+            ensure!(
+                memory_bytes <= body.len() * MAX_MEMORY_RATIO,
+                "a record unpacks to over {MAX_MEMORY_RATIO} times its size"
+            );
+            Ok(())
+        })
     }
 }
 
@@ -101,10 +119,15 @@ pub fn pack(
     out: &mut Vec<u8>,
 ) -> Result<()> {
     let (mut body, mut plain_bytes) = (Vec::new(), 0);
+    let least_bytes = items.memory_bytes.div_ceil(MAX_MEMORY_RATIO);
     let mut compressor = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
     for part in items.into_parts().filter(|part| !part.is_empty()) {
         plain_bytes += part.len();
         body.extend(compressor.compress(&part)?);
+    }
+    if let Some(missing @ 1..) = least_bytes.checked_sub(body.len()) {
+        body.extend([SKIPPABLE_MAGIC, missing as u32].map(u32::to_le_bytes).as_flattened());
+        body.resize(body.len() + missing, 0);
     }
     ensure!(plain_bytes.max(body.len()) <= MAX_PLAIN_BYTES, "one frame takes over 2 GiB");
     let (packed_bytes, plain_bytes) = (body.len() as u32, plain_bytes as u32);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use spc_layout::snapshot::Rank;
+use spc_layout::snapshot::{Detail, Rank};
 
 use super::decoder::Decoder;
 use super::encoder::Encoder;
@@ -45,7 +45,7 @@ impl StreamReader {
             let Some(body) = rest.get(..header.body_bytes()) else { break };
             match header.kind {
                 Kind::Shared => self.decoder.add_shared(&header, body)?,
-                _ => newest = Some(self.decoder.frame(&header, body)?),
+                _ => newest = Some(self.decoder.frame(&header, body, Detail::Tables)?),
             }
             self.unread.drain(..HEADER_BYTES + header.body_bytes());
         }

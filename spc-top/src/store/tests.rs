@@ -103,7 +103,10 @@ fn a_cut_is_told_with_the_frames_that_are_left() {
     let size_bytes = write(file.path(), 0..2).size_bytes();
     file.as_file().set_len(size_bytes - 1).unwrap();
     let mut warnings = Vec::new();
-    assert_eq!(Recording::open(file.path()).unwrap().last_readings(&mut warnings), frame(0));
+    assert_eq!(
+        Recording::open(file.path()).unwrap().last_readings(Detail::Tables, &mut warnings),
+        frame(0)
+    );
     assert!(warnings[0].ends_with("cut short after 1 whole frame"), "{warnings:?}");
 }
 
@@ -145,7 +148,8 @@ fn ranks_that_left_before_the_end_keep_their_last_reading() {
     let mut writer = write(file.path(), 0..5);
     let later = Arc::new(rank("later", 0, 9));
     writer.append(9, std::slice::from_ref(&later)).unwrap();
-    let readings = Recording::open(file.path()).unwrap().last_readings(&mut Vec::new());
+    let readings =
+        Recording::open(file.path()).unwrap().last_readings(Detail::Tables, &mut Vec::new());
     assert_eq!(readings, [vec![later], frame(4)].concat());
 }
 
@@ -167,6 +171,32 @@ fn a_record_cannot_be_much_smaller_than_what_it_unpacks_to() {
     items.push(0, &vec![0; 2 << 20]).unwrap();
     record::pack(items, record::Kind::Key, false, 0, &mut bytes).unwrap();
     assert!(bytes.len() > 32 << 10);
+}
+
+/// Rows that are a few bytes each when packed, and hundreds in memory.
+fn bulky_frame() -> Vec<Arc<Rank>> {
+    vec![Arc::new(Rank { threads: vec![Thread::default(); 100_000], ..rank("job", 0, 0) })]
+}
+
+#[test]
+fn a_record_that_unpacks_to_too_much_memory_is_refused() {
+    let mut bytes = StreamWriter::default().frame(0, &frame(0)).unwrap();
+    let rank = Rank::clone(&bulky_frame()[0]);
+    let row = Row { catalog: 1, modules: Vec::new(), locations: Vec::new(), rank };
+    let mut items = Items::default();
+    items.push(0, &rmp_serde::to_vec(&row).unwrap()).unwrap();
+    record::pack(items, record::Kind::Key, false, 0, &mut bytes).unwrap();
+    let error = StreamReader::default().push(&bytes).unwrap_err();
+    assert_eq!(error.to_string(), "a record unpacks to over 256 times its size");
+}
+
+#[test]
+fn the_writer_pads_what_the_reader_would_refuse() {
+    let (file, ranks) = (tempfile::NamedTempFile::new().unwrap(), bulky_frame());
+    let mut writer = Writer::open(file.path()).unwrap();
+    (0..2).for_each(|time| writer.append(time, &ranks).unwrap());
+    let mut recording = Recording::open(file.path()).unwrap();
+    assert!(recording.frame(0).unwrap() == ranks && recording.frame(1).unwrap() == ranks);
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn function(out: &mut Object, row: &Function) {
     for (key, counts) in [("sizes", &row.sizes), ("durations_ns", &row.durations)] {
         out.known_object(key, counts.buckets().next().and(Some(counts)), histogram);
     }
-    out.known_object("bins", row.collective_bins.as_ref(), |out, (rules, counts)| {
+    out.known_object("bins", row.collective_bins.as_deref(), |out, (rules, counts)| {
         bins(out, rules, counts);
     });
 }

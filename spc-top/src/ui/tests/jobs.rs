@@ -93,7 +93,7 @@ fn enrich(rank: &mut Rank, second: u64, size: u32) {
     let reason = "Open MPI was built without --enable-spc".into();
     catalog.unavailable.push(Unavailable { reason, names: vec!["OMPI_SPC_MATCH_TIME".into()] });
 
-    rank.functions[2].collective_bins = Some((EDGES, [small, 0, large, 0]));
+    rank.functions[2].collective_bins = Some(Box::new((EDGES, [small, 0, large, 0])));
     rank.threads[0].section = Some("solve".into());
     let section = &mut rank.sections[0];
     (section.flops, section.bytes) = (8e8 * second as f64, 32e8 * second as f64);
