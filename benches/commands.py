@@ -59,6 +59,9 @@ def ranks(figures: Figures, scratch: Path) -> None:
                 costs["The same of nodes of 128 ranks"] = shown[1]
             job.kill()
             costs["clean"] = meters.once(top("clean"))
+        with inputs.simulated(count, "--output", str(scratch / f"{count}")):
+            pass
+        costs["Final files: report"] = meters.typical(top("report", scratch / f"{count}"))
         costs["Recording: get"] = meters.typical(top("get", "OMPI_SPC_SEND", recording))
         costs["Recording: report"] = meters.typical(top("report", recording))
         costs["diff of two recordings"] = meters.typical(top("diff", recording, recording))

@@ -15,11 +15,12 @@ use nix::fcntl::{FallocateFlags, fallocate};
 use object::{Object, ObjectSection, ReadCache};
 use spc_layout::classic::{self, Block};
 use spc_layout::clock::{self, Clock, Frequency};
-use spc_layout::records::HistogramKind;
+use spc_layout::descriptor::CounterList;
+use spc_layout::records::{HistogramKind, Phase};
 use spc_layout::segment::Segment;
 use spc_layout::snapshot::{Identity, Level, Module};
 use spc_layout::writer::{self, DataFile, Published};
-use spc_layout::{catalog, descriptor, directory};
+use spc_layout::{catalog, descriptor, directory, results};
 
 const FUNCTIONS: [&str; 16] = [
     "MPI_Isend",
@@ -39,6 +40,7 @@ const FUNCTIONS: [&str; 16] = [
     "MPI_Scan",
     "MPI_Test",
 ];
+const FREQUENCY: Frequency = Frequency::from_hz(1_000_000_000);
 const PEERS: u32 = 26;
 const SITES: usize = 48;
 const BUSY_SITES: usize = 32;
@@ -56,6 +58,9 @@ struct Args {
     /// The binary over whose code the call sites are spread [default: this program]
     #[arg(long)]
     module: Option<PathBuf>,
+    /// Where the ranks save their final results at the end
+    #[arg(long)]
+    output: Option<PathBuf>,
 }
 
 fn main() -> Result<()> {
@@ -85,20 +90,23 @@ fn main() -> Result<()> {
         ranks.iter().for_each(|rank| work(rank.data.segment(), seconds, &mut random));
         println!("ready");
         if lines.next().is_none() {
-            return Ok(());
+            break;
         }
         seconds = 1;
     }
+    let Some(output) = args.output else { return Ok(()) };
+    ranks.iter().try_for_each(|rank| rank.save(&output))
 }
 
 struct Rank {
+    identity: Identity,
+    counters: CounterList,
     data: DataFile,
     files: Published,
 }
 
 impl Rank {
     fn publish(directory: &Path, identity: &Identity, code: &Code) -> Result<Self> {
-        let frequency = Frequency::from_hz(1_000_000_000);
         let data = DataFile::create(directory, identity.instance)?;
         // Many nodes' worth of ranks fit on one machine only without the pages that stay empty.
         let flags = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
@@ -106,16 +114,25 @@ impl Rank {
         fallocate(&file, flags, 0, size_of::<Segment>() as _)?;
 
         let segment = data.segment();
-        segment.describe(identity, Clock::Nanoseconds, frequency);
+        segment.describe(identity, Clock::Nanoseconds, FREQUENCY);
         // As if it had started a while ago.
         segment
             .header
             .started_at
             .set(Clock::Nanoseconds.now().saturating_sub(HEAD_START_SECONDS * 1_000_000_000));
         add_rows(segment, identity.rank, identity.world_size.unwrap_or(1), code);
-        let block = Block::new(segment, Level::Profile, &[12288]);
-        let xml = descriptor::render(data.path(), identity, frequency, block.list());
-        Ok(Self { files: writer::publish(directory, identity, &xml)?, data })
+        let counters = Block::new(segment, Level::Profile, &[12288]).list().clone();
+        let xml = descriptor::render(data.path(), identity, FREQUENCY, &counters);
+        let files = writer::publish(directory, identity, &xml)?;
+        Ok(Self { identity: identity.clone(), counters, data, files })
+    }
+
+    fn save(&self, output: &Path) -> Result<()> {
+        let Self { identity, counters, data, .. } = self;
+        data.segment().header.phase.set(Phase::Finalized as u64);
+        data.segment().header.stopped_at.set(Clock::Nanoseconds.now());
+        let xml = descriptor::render(data.path(), identity, FREQUENCY, counters);
+        Ok(results::append(output, identity, &xml, &data.segment().compact())?)
     }
 }
 

@@ -16,9 +16,6 @@ use crate::segment::TableKind;
 use crate::snapshot::{Detail, Identity, Level, ProcessKind, Rank, State, ThreadLevel, Usage};
 use crate::{catalog, classic};
 
-/// The largest job that a reader believes in.
-const MAX_WORLD_SIZE: u64 = 1 << 24;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Liveness {
     Running,
@@ -225,7 +222,7 @@ pub fn optional(word: u64) -> Option<u32> {
 }
 
 fn read_identity(header: &Header<u64>, uid: u32, texts: &mut Texts) -> Result<Identity, Cause> {
-    if header.world_size > MAX_WORLD_SIZE || header.rank >= header.world_size {
+    if header.world_size > Identity::MAX_WORLD_SIZE.into() || header.rank >= header.world_size {
         let Header { rank, world_size, .. } = header;
         return Err(invalid(format!("it claims to be rank {rank} of {world_size}")));
     }

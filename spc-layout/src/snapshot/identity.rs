@@ -37,6 +37,11 @@ pub struct Identity {
     pub started_unix_ns: u64,
 }
 
+impl Identity {
+    /// Views walk over the ranks that were not seen, so readers let no larger size through.
+    pub const MAX_WORLD_SIZE: u32 = 1 << 24;
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ProcessKind {
     /// A rank that a launcher started.

@@ -16,7 +16,7 @@ mod threads;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 pub use counters::{Catalog, Counter, CounterSpec, Counters, Kind, Rules, Unavailable, Unit};
 pub use histogram::Histogram;
@@ -27,6 +27,11 @@ pub use threads::{Call, Communicator, LastCall, Partner, Polling, Thread, Wait};
 
 /// A name that many snapshots share.
 pub type Name = Arc<str>;
+
+/// Encodes a blank in place of what many ranks or readings share. A recording stores that once.
+fn blank<T: Default + Serialize, S: Serializer>(_: &T, serializer: S) -> Result<S::Ok, S::Error> {
+    T::default().serialize(serializer)
+}
 
 /// One job at one moment: the ranks that were seen, sorted by rank. It is never empty.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,6 +92,7 @@ impl Snapshot {
 /// One process at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rank {
+    #[serde(serialize_with = "blank")]
     pub identity: Arc<Identity>,
     pub state: State,
     /// When this was read, by the wall clock of the rank's node.
@@ -111,6 +117,7 @@ pub struct Rank {
     /// Rows keep their index from one reading of a rank to the next.
     pub sites: Vec<Site>,
     pub links: Vec<Link>,
+    #[serde(serialize_with = "blank")]
     pub modules: Vec<Arc<Module>>,
     /// The threads that have used MPI and still exist.
     pub threads: Vec<Thread>,

@@ -63,6 +63,7 @@ pub struct Site {
     /// The return address, as the module's ELF file numbers it. The call is the byte before.
     pub offset: u64,
     /// Filled in by whoever resolves symbols; a reader of the rank's files leaves it empty.
+    #[serde(serialize_with = "super::blank")]
     pub location: Option<Arc<Location>>,
     /// Zero for a site that was only reached while counting was paused, or by `MPI_Finalize`.
     pub calls: u64,

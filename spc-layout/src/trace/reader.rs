@@ -15,8 +15,8 @@ use super::{
 use crate::clock::Clock;
 use crate::directory::files;
 use crate::error::{At, Cause, Error, invalid};
+use crate::snapshot::Identity;
 
-const MAX_RANKS: u64 = 1 << 24;
 /// Of all the names in a file.
 const MAX_TEXT_BYTES: usize = 64 << 20;
 
@@ -65,7 +65,7 @@ impl Header {
         };
         let anchor = |cycles, ns| Anchor { cycles: self.get(cycles), unix_ns: self.get(ns) };
         let is_sound = origin.rank < origin.world_size
-            && u64::from(origin.world_size) <= MAX_RANKS
+            && origin.world_size <= Identity::MAX_WORLD_SIZE
             && origin.hz > 0;
         is_sound.then_some(TraceFile {
             path: path.to_owned(),

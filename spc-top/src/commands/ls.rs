@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use spc_layout::snapshot::Snapshot;
 
-use crate::source::{Depth, SourceArgs, job_id};
+use crate::source::{Depth, SourceArgs};
 use crate::{model, output, text, users};
 
 const HEADINGS: [&str; 8] = ["ID", "TAG", "USER", "STATE", "RANKS", "ELAPSED", "HOSTS", "COMMAND"];
@@ -40,7 +40,7 @@ fn row(job: &Snapshot) -> [String; HEADINGS.len()] {
         _ => ranks.len().to_string(),
     };
     [
-        job_id(job),
+        model::job_id(job),
         identity.tag.clone(),
         users::name(identity.uid),
         states(job),

@@ -1,72 +1,84 @@
 //! One tidy table: a row for each value of each rank, under the names of the JSON report.
 
-use std::borrow::Cow;
-use std::io::Write;
+use std::fmt::{self, Display};
+use std::io::{Result, Write};
 
-use csv::Result;
 use serde::Serialize;
 use spc_layout::snapshot::{Histogram, Rank, Snapshot, Unit};
 
 use crate::model::sites::{self, Place, file_name};
-use crate::model::{SECOND_NS, counters, seconds, sections};
-use crate::source::job_id;
+use crate::model::{SECOND_NS, counters, job_id, seconds, sections};
 
-const COLUMNS: [&str; 12] = [
-    "job_id", "tag", "host", "rank", "table", "name", "peer", "caller", "file", "line", "metric",
-    "value",
-];
+const HEADING: &str = "job_id,tag,host,rank,table,name,peer,caller,file,line,metric,value";
 
 pub fn write(jobs: &[Snapshot], out: &mut dyn Write) -> Result<()> {
-    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
-    csv.write_record(COLUMNS)?;
+    writeln!(out, "{HEADING}")?;
+    let mut rows = Rows::default();
     for job in jobs {
         let id = job_id(job);
         for rank in job.ranks() {
-            let identity = &rank.identity;
-            let who = (id.as_str(), text(&identity.tag), text(&identity.host), identity.rank);
-            let mut rows = Rows { csv: &mut csv, who, subject: Subject::default() };
+            let (tag, host) = (Text(&rank.identity.tag), Text(&rank.identity.host));
+            rows.who = format!("{id},{tag},{host},{},", rank.identity.rank);
             rows.process(rank)?;
             rows.functions(rank)?;
             rows.peers(rank)?;
             rows.sites(&Snapshot::group([rank.clone()])[0])?;
             rows.sections(rank)?;
+            out.write_all(rows.bytes.drain(..).as_slice())?;
         }
     }
-    Ok(csv.flush()?)
+    Ok(())
 }
 
-/// A spreadsheet runs a cell that looks like a formula, however it is quoted, unless an apostrophe
-/// leads. Text that starts with one gets another, so that removing the first is always right.
-fn text(text: &str) -> Cow<'_, str> {
-    let acts = text.starts_with(['\'', '\t', '\r', '\n'])
-        || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if acts { format!("'{text}").into() } else { text.into() }
+/// A cell of users' text. A spreadsheet runs one that looks like a formula, however it is quoted,
+/// unless an apostrophe leads. Text that starts with one gets another, so that removing the first
+/// is always right.
+struct Text<'a>(&'a str);
+
+impl Display for Text<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let acts = self.0.starts_with(['\'', '\t', '\r', '\n'])
+            || self.0.trim_start().starts_with(['=', '+', '-', '@']);
+        let lead = if acts { "'" } else { "" };
+        if self.0.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\r' | b'\n')) {
+            return write!(out, "\"{lead}{}\"", self.0.replace('"', "\"\""));
+        }
+        out.write_str(lead).and_then(|()| out.write_str(self.0))
+    }
 }
 
-/// What the next rows are about.
-#[derive(Default, Serialize)]
-struct Subject {
-    table: &'static str,
-    name: String,
-    peer: Option<u32>,
-    caller: String,
-    file: String,
-    line: Option<u32>,
+/// A number, or an empty cell.
+fn cell(number: Option<u32>) -> String {
+    number.map(|number| number.to_string()).unwrap_or_default()
 }
 
-struct Rows<'a, W: Write> {
-    csv: &'a mut csv::Writer<W>,
-    who: (&'a str, Cow<'a, str>, Cow<'a, str>, u32),
-    subject: Subject,
+/// Rows share most of their cells, so those are encoded once.
+#[derive(Default)]
+struct Rows {
+    /// The cells up to the rank, and those up to the metric.
+    who: String,
+    start: Vec<u8>,
+    bytes: Vec<u8>,
 }
 
-impl<W: Write> Rows<'_, W> {
-    fn about(&mut self, table: &'static str, name: &str) {
-        self.subject = Subject { table, name: text(name).into(), ..Subject::default() };
+impl Rows {
+    fn begin(&mut self, subject: fmt::Arguments) -> Result<()> {
+        self.start.clear();
+        self.start.extend(self.who.as_bytes());
+        self.start.write_fmt(subject)
     }
 
-    fn put(&mut self, metric: &str, value: impl Serialize) -> Result<()> {
-        self.csv.serialize((&self.who, &self.subject, metric, value))
+    fn about(&mut self, table: &str, name: &str) -> Result<()> {
+        self.begin(format_args!("{table},{},,,,,", Text(name)))
+    }
+
+    fn put(&mut self, metric: &str, number: impl Serialize) -> Result<()> {
+        self.bytes.extend(&self.start);
+        self.bytes.extend(metric.as_bytes());
+        self.bytes.push(b',');
+        serde_json::to_writer(&mut self.bytes, &number)?;
+        self.bytes.push(b'\n');
+        Ok(())
     }
 
     fn counts<const N: usize>(&mut self, counts: [(&str, u64); N]) -> Result<()> {
@@ -80,7 +92,7 @@ impl<W: Write> Rows<'_, W> {
     }
 
     fn process(&mut self, rank: &Rank) -> Result<()> {
-        self.about("ranks", rank.state.name());
+        self.about("ranks", rank.state.name())?;
         self.times([
             ("elapsed_seconds", rank.elapsed_ns),
             ("mpi_seconds", rank.mpi_ns),
@@ -97,7 +109,7 @@ impl<W: Write> Rows<'_, W> {
             bytes.map_or(Ok(()), |bytes| self.put(metric, bytes))?;
         }
         for counter in rank.counters.iter() {
-            self.about("counters", &counter.spec.name);
+            self.about("counters", &counter.spec.name)?;
             let value = counters::value(&counter);
             match counter.spec.unit {
                 Unit::Time => self.put("seconds", value as f64 / SECOND_NS as f64)?,
@@ -110,10 +122,10 @@ impl<W: Write> Rows<'_, W> {
 
     fn functions(&mut self, rank: &Rank) -> Result<()> {
         for row in &rank.functions {
-            self.about("functions", &row.name);
+            self.about("functions", &row.name)?;
             self.calls(row.calls, row.ns, row.bytes_sent, row.bytes_received)?;
             for (table, histogram) in [("sizes", &row.sizes), ("durations_ns", &row.durations)] {
-                self.subject.table = table;
+                self.about(table, &row.name)?;
                 for (bucket, count) in histogram.buckets().filter(|&(_, count)| count > 0) {
                     let edge = Histogram::upper_edge(bucket);
                     self.put(&edge.map_or("inf".into(), |edge| edge.to_string()), count)?;
@@ -121,7 +133,7 @@ impl<W: Write> Rows<'_, W> {
             }
         }
         for row in &rank.io {
-            self.about("io", &row.name);
+            self.about("io", &row.name)?;
             self.counts([("calls", row.calls), ("bytes", row.bytes)])?;
             self.times([("seconds", row.ns)])?;
         }
@@ -135,8 +147,8 @@ impl<W: Write> Rows<'_, W> {
 
     fn peers(&mut self, rank: &Rank) -> Result<()> {
         for row in &rank.peers {
-            self.about("peers", if row.rank.is_some() { "" } else { "others" });
-            self.subject.peer = row.rank;
+            let name = if row.rank.is_some() { "" } else { "others" };
+            self.begin(format_args!("peers,{name},{},,,,", cell(row.rank)))?;
             self.counts([("messages_sent", row.sent.messages), ("bytes_sent", row.sent.bytes)])?;
             self.put("messages_received", row.received.messages)?;
             self.put("bytes_received", row.received.bytes)?;
@@ -150,12 +162,11 @@ impl<W: Write> Rows<'_, W> {
 
     fn sites(&mut self, one_rank: &Snapshot) -> Result<()> {
         for row in sites::totals(one_rank) {
-            self.about("sites", row.function);
             let Place { caller, file, line, .. } = row.place;
             let file = file.filter(|_| line.is_some()).map(|path| file_name(path).to_owned());
-            self.subject.file = text(&file.unwrap_or_else(|| row.place.position())).into();
-            self.subject.caller = text(caller.unwrap_or_default()).into();
-            self.subject.line = line;
+            let file = file.unwrap_or_else(|| row.place.position());
+            let [name, caller, file] = [row.function, caller.unwrap_or_default(), &file].map(Text);
+            self.begin(format_args!("sites,{name},,{caller},{file},{},", cell(line)))?;
             self.calls(row.calls, Some(row.ns.sum), row.bytes_sent, row.bytes_received)?;
         }
         Ok(())
@@ -163,7 +174,7 @@ impl<W: Write> Rows<'_, W> {
 
     fn sections(&mut self, rank: &Rank) -> Result<()> {
         for row in sections::of_rank(rank) {
-            self.about("sections", &row.name);
+            self.about("sections", &row.name)?;
             self.put("calls", row.calls)?;
             self.times([
                 ("seconds", Some(row.ns)),
@@ -175,8 +186,10 @@ impl<W: Write> Rows<'_, W> {
                     self.put(metric, amount)?;
                 }
             }
-            self.subject.table = "events";
-            row.events.iter().try_for_each(|(event, count)| self.put(&text(event), count))?;
+            self.about("events", &row.name)?;
+            row.events
+                .iter()
+                .try_for_each(|(event, count)| self.put(&Text(event).to_string(), count))?;
         }
         Ok(())
     }
@@ -192,7 +205,7 @@ mod tests {
     fn rows(job: Snapshot) -> Vec<csv::StringRecord> {
         let mut bytes = Vec::new();
         write(&[job], &mut bytes).unwrap();
-        csv::Reader::from_reader(&bytes[..]).records().map(Result::unwrap).collect()
+        csv::Reader::from_reader(&bytes[..]).records().map(csv::Result::unwrap).collect()
     }
 
     #[test]

@@ -1,10 +1,11 @@
 //! Loupe's HDF5 datasets, and the symbol file that names the addresses and ids in them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::hash::Hash;
 
 use anyhow::{Result, ensure};
+use foldhash::HashMap;
 use hdf5_pure::{AttrValue, FileBuilder};
 use spc_layout::snapshot::{Rank, Site, Snapshot};
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use spc_layout::snapshot::Snapshot;
 
+use super::efficiency::Split;
 use super::sites::{self, Place, SiteTotal, file_name};
 use super::spread::total;
 use super::{SECOND_NS, elapsed_ns, functions, sections};
@@ -81,13 +82,14 @@ impl Comparison {
         let sites = jobs.map(sites::totals);
         let moved = moved_lines(&sites);
         let has_sites = jobs.iter().all(|job| job.ranks().iter().all(|rank| rank.mpi_ns.is_some()));
+        let useful_ns = useful_ns(old).zip(useful_ns(new)).map(<[u64; 2]>::from);
         for (side, job) in jobs.into_iter().enumerate() {
             let mut add = |part, name: &str, ns, calls, bytes| {
                 if let Some(value) = measure.mean(job, ns, calls, bytes) {
                     rows.entry((part, name.to_owned())).or_default()[side] += value;
                 }
             };
-            add(Part::Useful, "outside MPI", useful_ns(job), 0, None);
+            add(Part::Useful, "outside MPI", useful_ns.map(|ns| ns[side]), 0, None);
             for row in functions::totals(job) {
                 let bytes = row.bytes_sent as f64 + row.bytes_received as f64;
                 add(Part::Function, &row.name, row.ns.map(|ns| ns.sum), row.calls.sum, Some(bytes));
@@ -137,16 +139,17 @@ fn whole(job: &Snapshot, measure: Measure) -> Option<f64> {
     // Open MPI's own files have counters and nothing else.
     job.identity().level?;
     if measure == Measure::Seconds {
-        return useful_ns(job).and(elapsed_ns(job)).map(super::seconds);
+        let is_timed = job.ranks().iter().all(|rank| Split::of(rank).is_some());
+        return elapsed_ns(job).filter(|_| is_timed).map(super::seconds);
     }
     let bytes = rows().map(|row| row.bytes_sent as f64 + row.bytes_received as f64).sum();
     measure.mean(job, None, total(rows().map(|row| row.calls)), Some(bytes))
 }
 
-/// Summed over ranks, if all of them measure time.
+/// Summed over ranks, if it is known of all.
 fn useful_ns(job: &Snapshot) -> Option<u64> {
-    let splits = job.ranks().iter().map(|rank| super::efficiency::Split::of(rank));
-    splits.map(|split| Some(split?.useful_ns())).collect::<Option<Vec<_>>>().map(total)
+    let splits = job.ranks().iter().map(|rank| Split::of(rank));
+    splits.map(|split| split?.known_useful_ns()).collect::<Option<Vec<_>>>().map(total)
 }
 
 /// An MPI function, with the file or module and the function that call it.

@@ -1,8 +1,8 @@
 //! Named counters over the ranks of a job.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use spc_layout::snapshot::{Catalog, Counter, CounterSpec, Kind, Snapshot};
 
 /// Values are `i128`, which holds both a signed gauge and any sum of unsigned counts.
@@ -41,9 +41,9 @@ pub fn value(counter: &Counter) -> i128 {
 /// Every counter that any rank has, in the order of the ranks' catalogs.
 pub fn totals(job: &Snapshot) -> Vec<CounterTotal<'_>> {
     let mut totals: Vec<CounterTotal> = Vec::new();
-    let mut by_name: HashMap<&str, usize> = HashMap::new();
+    let mut by_name: HashMap<&str, usize> = HashMap::default();
     // Ranks mostly share a catalog, so names are looked up once for each catalog.
-    let mut by_catalog: HashMap<*const Catalog, Vec<usize>> = HashMap::new();
+    let mut by_catalog: HashMap<*const Catalog, Vec<usize>> = HashMap::default();
     for rank in job.ranks() {
         let catalog = &rank.counters.catalog;
         let rows = by_catalog.entry(Arc::as_ptr(catalog)).or_insert_with(|| {

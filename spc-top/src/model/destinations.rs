@@ -1,8 +1,9 @@
 //! Whom a call site sends to.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use spc_layout::snapshot::{Snapshot, Traffic};
 
 use super::matrix;
@@ -14,7 +15,7 @@ pub fn of_site(
     function: &str,
     is_wanted: impl Fn(Place) -> bool,
 ) -> Vec<(Option<u32>, Traffic)> {
-    let mut wanted = HashMap::new();
+    let mut wanted = HashMap::default();
     let mut sums: BTreeMap<_, Traffic> = BTreeMap::new();
     for rank in job.ranks() {
         for link in rank.links.iter().filter(|link| link.sent != Traffic::default()) {

@@ -1,8 +1,8 @@
 //! MPI functions and I/O calls, summed over ranks.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use spc_layout::snapshot::{Function, Io, Name, Snapshot};
 
 use super::distribution::Distribution;
@@ -21,7 +21,7 @@ pub struct FunctionTotal {
 
 /// The costliest first: by time, then by calls.
 pub fn totals(job: &Snapshot) -> Vec<FunctionTotal> {
-    let mut rows: HashMap<&str, (FunctionTotal, Tally, Tally)> = HashMap::new();
+    let mut rows: HashMap<&str, (FunctionTotal, Tally, Tally)> = HashMap::default();
     for rank in job.ranks() {
         for function in rank.functions.iter().filter(|row| &*row.name != Function::OTHERS) {
             let (total, calls, ns) = rows.entry(&function.name).or_default();
@@ -63,7 +63,7 @@ pub fn durations(job: &Snapshot) -> Distribution {
 
 /// POSIX and stdio calls, the costliest first.
 pub fn io_totals(job: &Snapshot) -> Vec<Io> {
-    let mut rows: HashMap<&str, Io> = HashMap::new();
+    let mut rows: HashMap<&str, Io> = HashMap::default();
     for io in job.ranks().iter().flat_map(|rank| &rank.io) {
         let total =
             rows.entry(&io.name).or_insert_with(|| Io { name: io.name.clone(), ..Io::default() });

@@ -1,9 +1,9 @@
 //! What happened between two readings of a job.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use spc_layout::snapshot::{Counters, Histogram, Kind, Rank, Snapshot, Traffic};
 
 use super::distribution::Distribution;
@@ -21,6 +21,20 @@ pub struct Interval {
 impl Interval {
     /// `None` unless `later` is a later reading of the same job.
     pub fn between(earlier: &Snapshot, later: &Snapshot) -> Option<Self> {
+        Self::of(earlier, later, Rank::clone)
+    }
+
+    /// Leaves out call sites and histograms, which are half of a rank's size.
+    pub fn without_details(earlier: &Snapshot, later: &Snapshot) -> Option<Self> {
+        Self::of(earlier, later, |rank| {
+            let mut rank = Rank { sites: Vec::new(), links: Vec::new(), ..rank.clone() };
+            rank.functions.iter_mut().for_each(|it| (it.sizes, it.durations) = Default::default());
+            rank
+        })
+    }
+
+    /// `copy` gives the parts of a rank whose growth is wanted.
+    fn of(earlier: &Snapshot, later: &Snapshot, copy: fn(&Rank) -> Rank) -> Option<Self> {
         let began_unix_ns = earlier.taken_unix_ns();
         let ns = later.taken_unix_ns().checked_sub(began_unix_ns).filter(|&ns| ns > 0)?;
         if earlier.identity().job_key != later.identity().job_key {
@@ -29,7 +43,7 @@ impl Interval {
         let changes =
             later.ranks().iter().filter_map(|now| match earlier.rank(now.identity.rank) {
                 Some(before) if before.identity.instance == now.identity.instance => {
-                    Some(Arc::new(change(before, now)))
+                    Some(Arc::new(change(before, copy(now))))
                 }
                 _ => (now.identity.started_unix_ns >= began_unix_ns).then(|| now.clone()),
             });
@@ -43,12 +57,11 @@ impl Interval {
 }
 
 /// One rank's growth. Times that include a call in progress can step back a little, and stop at 0.
-fn change(before: &Rank, now: &Rank) -> Rank {
-    let mut rank = now.clone();
+fn change(before: &Rank, mut rank: Rank) -> Rank {
     less_known(&mut rank.elapsed_ns, before.elapsed_ns);
     less_known(&mut rank.mpi_ns, before.mpi_ns);
     less(&mut rank.paused_ns, before.paused_ns);
-    rank.usage = now.usage.zip(before.usage).map(|(mut usage, before)| {
+    rank.usage = rank.usage.zip(before.usage).map(|(mut usage, before)| {
         less(&mut usage.user_ns, before.user_ns);
         less(&mut usage.system_ns, before.system_ns);
         usage
@@ -116,7 +129,7 @@ fn change(before: &Rank, now: &Rank) -> Rank {
         );
     }
     // An ended thread's rows move to another, so only the sums over threads are comparable.
-    rank.sections = super::sections::of_rank(now);
+    rank.sections = super::sections::of_rank(&rank);
     pair(
         &mut rank.sections,
         &super::sections::of_rank(before),
@@ -173,14 +186,15 @@ fn pair<Row, Key: Eq + Hash>(
 
 /// The application may have added counters in between, so they are matched by name.
 fn less_counters(counters: &mut Counters, before: &Counters) {
-    let mut words = counters.words.iter_mut();
-    let mut in_order = before.iter();
+    let is_same_list = Arc::ptr_eq(&counters.catalog, &before.catalog);
+    let (mut rest, mut in_order) = (counters.words.as_mut_slice(), before.iter());
     for spec in &counters.catalog.specs {
-        let old = in_order.next().filter(|old| old.spec.name == spec.name);
-        let old = old.or_else(|| before.get(&spec.name)).filter(|_| spec.kind == Kind::Sum);
-        let mut old = old.iter().flat_map(|old| [&old.value].into_iter().chain(old.bins));
-        for word in words.by_ref().take(1 + spec.bin_count()) {
-            less(word, old.next().copied().unwrap_or(0));
+        let Some([value, bins @ ..]) = rest.split_off_mut(..1 + spec.bin_count()) else { return };
+        let old = in_order.next().filter(|old| is_same_list || old.spec.name == spec.name);
+        if let Some(old) = old.or_else(|| before.get(&spec.name)).filter(|_| spec.kind == Kind::Sum)
+        {
+            less(value, old.value);
+            bins.iter_mut().zip(old.bins).for_each(|(bin, &before)| less(bin, before));
         }
     }
 }
@@ -199,9 +213,11 @@ fn less_traffic(traffic: &mut Traffic, before: Traffic) {
 }
 
 fn less_histogram(histogram: &mut Histogram, before: &Histogram) {
-    let mut counts = Distribution::from_iter([&*histogram]);
-    counts.subtract(before);
-    *histogram = counts.histogram();
+    if histogram.buckets().next().is_some() {
+        let mut counts = Distribution::from_iter([&*histogram]);
+        counts.subtract(before);
+        *histogram = counts.histogram();
+    }
 }
 
 #[cfg(test)]
@@ -237,6 +253,16 @@ mod tests {
         assert_eq!(values, [1, 20, 5]);
         assert_eq!(Efficiency::of(&interval.change).unwrap().parallel, 0.75);
         assert_eq!(Interval::between(&later, &earlier), None);
+    }
+
+    #[test]
+    fn without_details_the_rest_is_the_same() {
+        let (earlier, later) = (sample::halo(2, 9), sample::halo(2, 10));
+        let [full, light] = [Interval::between, Interval::without_details]
+            .map(|between| between(&earlier, &later).unwrap().change.ranks()[1].clone());
+        assert!(light.sites.is_empty() && !full.sites.is_empty());
+        let calls = |rank: &Rank| Vec::from_iter(rank.functions.iter().map(|it| (it.calls, it.ns)));
+        assert_eq!((calls(&light), &light.peers), (calls(&full), &full.peers));
     }
 
     #[test]

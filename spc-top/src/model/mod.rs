@@ -27,6 +27,12 @@ use spc_layout::snapshot::{Snapshot, State};
 
 pub const SECOND_NS: u64 = 1_000_000_000;
 
+/// The short name by which `ls` lists a job and `--pick` finds it.
+pub fn job_id(job: &Snapshot) -> String {
+    let identity = job.identity();
+    format!("{:08x}", crc32fast::hash(format!("{} {}", identity.uid, identity.job_key).as_bytes()))
+}
+
 /// That of the rank that has run the longest.
 pub fn elapsed_ns(job: &Snapshot) -> Option<u64> {
     job.ranks().iter().filter_map(|rank| rank.elapsed_ns).max()

@@ -1,8 +1,9 @@
 //! The application's sections, summed over threads and ranks.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use spc_layout::snapshot::{Name, Rank, Section, Snapshot};
 
 use super::spread::{Spread, Tally};
@@ -17,7 +18,7 @@ pub struct SectionTotal {
 
 /// The longest first.
 pub fn totals(job: &Snapshot) -> Vec<SectionTotal> {
-    let mut rows: HashMap<&str, (Section, Tally, Tally)> = HashMap::new();
+    let mut rows: HashMap<&str, (Section, Tally, Tally)> = HashMap::default();
     for rank in job.ranks() {
         for section in &rank.sections {
             let (sum, ns, self_ns) = rows.entry(&section.name).or_default();

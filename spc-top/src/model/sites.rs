@@ -1,9 +1,9 @@
 //! Call sites, merged across ranks by function and source line.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::fmt;
 
+use foldhash::HashMap;
 use spc_layout::snapshot::{Name, Rank, Site, Snapshot};
 
 use super::spread::{Spread, Tally, timed_ranks};
@@ -79,7 +79,7 @@ pub struct SiteTotal<'a> {
 
 /// The costliest first. Sites with neither calls nor time are left out.
 pub fn totals(job: &Snapshot) -> Vec<SiteTotal<'_>> {
-    let mut rows: HashMap<(&Name, Place), (Tally, [u64; 3])> = HashMap::new();
+    let mut rows: HashMap<(&Name, Place), (Tally, [u64; 3])> = HashMap::default();
     for rank in job.ranks() {
         for site in rank.sites.iter().filter(|site| site.calls > 0 || site.ns > 0) {
             let (ns, sums) = rows.entry((&site.function, Place::of(rank, site))).or_default();

@@ -1,10 +1,11 @@
 //! Every metric of a job over time, in memory that does not grow with the run, and stops growing
 //! with the number of ranks.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use spc_layout::snapshot::{CounterSpec, Name, Rank};
 
 use super::counters;
@@ -109,9 +110,9 @@ impl Step {
 /// Goes through each rank's tables once, where [`Metric::of`] would search them for each metric.
 fn all_series(ranks: &[(&Rank, f64)]) -> HashMap<Metric, Series> {
     let zeros = || vec![0.0f32; ranks.len()];
-    let mut functions: HashMap<&Name, Vec<f32>> = HashMap::new();
-    let mut sections: HashMap<&Name, Vec<f32>> = HashMap::new();
-    let mut counters: HashMap<&Name, (&CounterSpec, Vec<f32>)> = HashMap::new();
+    let mut functions: HashMap<&Name, Vec<f32>> = HashMap::default();
+    let mut sections: HashMap<&Name, Vec<f32>> = HashMap::default();
+    let mut counters: HashMap<&Name, (&CounterSpec, Vec<f32>)> = HashMap::default();
     for (index, &(rank, seconds)) in ranks.iter().enumerate() {
         let share = |ns| (super::seconds(ns) / seconds) as f32;
         for row in &rank.functions {

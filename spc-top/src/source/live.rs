@@ -7,11 +7,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use spc_layout::directory::Monitor;
 use spc_layout::reader::RankReader;
+use spc_layout::settings;
 use spc_layout::snapshot::{Detail, ProcessKind, Rank, Snapshot, State};
 
 use super::remote::{Cluster, NodeStatus, Remote};
 use super::{Depth, Filter};
-use crate::launch::setting;
 use crate::sampler::Sampler;
 use crate::symbols::Symbols;
 
@@ -56,13 +56,13 @@ impl Live {
         let text = |path: PathBuf| {
             path.to_str().map(str::to_owned).with_context(|| format!("{path:?} is not UTF-8"))
         };
-        let program = match setting("SPC_REMOTE_PROGRAM") {
+        let program = match settings::value("SPC_REMOTE_PROGRAM") {
             Some(program) => program.into(),
             None => std::env::current_exe().context("cannot find this program's own path")?,
         };
         let mut agent = vec![text(program)?, "agent".into()];
         agent.extend(self.filter.options());
-        if let Some(directory) = setting("SPC_DIR") {
+        if let Some(directory) = settings::value("SPC_DIR") {
             agent.push(format!("--dir={}", text(std::path::absolute(directory)?)?));
         }
         self.remote = Some(Remote::connect(cluster, agent)?);

@@ -18,7 +18,9 @@ pub use filter::{Depth, Filter};
 pub use history::History;
 pub use live::Live;
 pub use remote::NodeStatus;
-pub use select::{choose, group, job_id};
+pub use select::{choose, group};
+
+use crate::model::job_id;
 
 pub struct Source {
     name: String,

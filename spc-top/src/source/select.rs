@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use nix::unistd::{Uid, User};
+use nix::unistd::Uid;
 use spc_layout::snapshot::{ProcessKind, Rank, Snapshot};
 
 /// Groups readings into jobs, oldest first.
@@ -22,12 +22,6 @@ pub fn group(mut ranks: Vec<Arc<Rank>>) -> Vec<Snapshot> {
     Snapshot::group(ranks)
 }
 
-/// The short name by which `ls` lists a job and `--pick` finds it.
-pub fn job_id(job: &Snapshot) -> String {
-    let identity = job.identity();
-    format!("{:08x}", crc32fast::hash(format!("{} {}", identity.uid, identity.job_key).as_bytes()))
-}
-
 /// The job that a command takes unless told otherwise: the running one, else the newest. What the
 /// user launched comes before what it spawned, any MPI job before a process without MPI, and all
 /// of this user's before another's.
@@ -44,8 +38,8 @@ pub fn is_rival(other: &Snapshot, chosen: &Snapshot, is_path: bool) -> bool {
 
 /// The name of the job's owner, if that is another user.
 pub fn foreign_owner(job: &Snapshot) -> Option<String> {
-    let uid = Some(Uid::from_raw(job.identity().uid)).filter(|&uid| uid != Uid::effective())?;
-    Some(User::from_uid(uid).ok().flatten().map_or(uid.to_string(), |user| user.name))
+    let uid = job.identity().uid;
+    (uid != Uid::effective().as_raw()).then(|| crate::users::name(uid))
 }
 
 fn standing(job: &Snapshot) -> (bool, bool, bool, bool) {

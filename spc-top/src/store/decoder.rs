@@ -13,9 +13,6 @@ use super::record::{Header, Kind};
 use super::weight::Weight;
 use super::{Row, delta, shared};
 
-/// Views walk over the ranks that were not seen, so a false size must not get through.
-const MAX_WORLD_SIZE: u32 = 1 << 24;
-
 #[derive(Default)]
 pub struct Decoder {
     shared: Vec<Arc<dyn Any + Send + Sync>>,
@@ -84,7 +81,7 @@ impl Decoder {
     }
 
     fn rank(&mut self, identity: u32, row: &[u8]) -> Result<Rank> {
-        let Row { catalog, modules, locations, mut rank } = parse(row)?;
+        let Row::<Rank> { catalog, modules, locations, mut rank } = parse(row)?;
         rank.identity = self.item(identity)?;
         rank.counters.catalog = self.item(catalog)?;
         rank.modules =
@@ -110,10 +107,11 @@ fn parse<T: DeserializeOwned>(content: &[u8]) -> Result<T> {
 }
 
 fn checked(identity: Identity) -> Result<Identity> {
-    let size = identity.world_size.unwrap_or(MAX_WORLD_SIZE);
+    let most = Identity::MAX_WORLD_SIZE;
+    let size = identity.world_size.unwrap_or(most);
     ensure!(
-        identity.rank < size && size <= MAX_WORLD_SIZE,
-        "it claims rank {} of {size}, and a job has at most {MAX_WORLD_SIZE}",
+        identity.rank < size && size <= most,
+        "it claims rank {} of {size}, and a job has at most {most}",
         identity.rank
     );
     Ok(identity)

@@ -6,7 +6,7 @@
 
 use anyhow::{Context, Result};
 
-use super::token::{Token, token};
+use super::token::{Token, put_run, put_unsigned, token};
 
 const MAX_DEPTH: u32 = 32;
 
@@ -21,37 +21,43 @@ pub fn add(difference: &[u8], base: &[u8]) -> Result<Vec<u8>> {
     combine(difference, base, |code, old| old.wrapping_add((code >> 1) ^ (code & 1).wrapping_neg()))
 }
 
-fn combine(mut value: &[u8], mut base: &[u8], op: impl Fn(u64, u64) -> u64) -> Result<Vec<u8>> {
-    let mut out = Vec::with_capacity(value.len().max(base.len()));
-    walk(&mut value, &mut base, &mut out, &op, 0).context("a rank is not valid MessagePack")?;
+fn combine(value: &[u8], base: &[u8], op: impl Fn(u64, u64) -> u64) -> Result<Vec<u8>> {
+    let mut out = Vec::with_capacity(value.len().max(base.len()) + 64);
+    let whole = walk((value, 1), (base, u64::from(!base.is_empty())), &mut out, &op, 0);
+    whole.context("a rank is not valid MessagePack")?;
     Ok(out)
 }
 
-/// Takes one value from `value` and, unless it is empty, one from `base`.
-fn walk(
-    value: &mut &[u8],
-    base: &mut &[u8],
+/// Takes so many values from each side, and returns what follows them.
+fn walk<'a>(
+    (mut value, count): (&'a [u8], u64),
+    (mut base, mut base_count): (&'a [u8], u64),
     out: &mut Vec<u8>,
     op: &impl Fn(u64, u64) -> u64,
     depth: u32,
-) -> Option<()> {
-    let start = *value;
-    let new = token(value).filter(|_| depth < MAX_DEPTH)?;
-    let old = token(base).unwrap_or(Token::Other);
-    if let (Token::Unsigned(new), Token::Unsigned(old)) = (new, old) {
-        return rmp::encode::write_uint(out, op(new, old)).ok().map(drop);
+) -> Option<(&'a [u8], &'a [u8])> {
+    if depth == MAX_DEPTH {
+        return None;
     }
-    out.extend_from_slice(&start[..start.len() - value.len()]);
-    for index in 0..new.children() {
-        let mut absent: &[u8] = &[];
-        let base = if index < old.children() { &mut *base } else { &mut absent };
-        walk(value, base, out, op, depth + 1)?;
+    for _ in 0..count {
+        let start = value;
+        let new = token(&mut value)?;
+        let old = if base_count > 0 { token(&mut base)? } else { Token::Other };
+        base_count = base_count.saturating_sub(1);
+        if let (Token::Unsigned(new), Token::Unsigned(old)) = (new, old) {
+            put_unsigned(out, op(new, old));
+            continue;
+        }
+        put_run(out, &start[..start.len() - value.len()]);
+        if new.children() > 0 || old.children() > 0 {
+            let (new, old) = ((value, new.children()), (base, old.children()));
+            (value, base) = walk(new, old, out, op, depth + 1)?;
+        }
     }
-    let mut unmatched = old.children().saturating_sub(new.children());
-    while unmatched > 0 {
-        unmatched = unmatched - 1 + token(base)?.children();
+    while base_count > 0 {
+        base_count = base_count - 1 + token(&mut base)?.children();
     }
-    Some(())
+    Some((value, base))
 }
 
 #[cfg(test)]

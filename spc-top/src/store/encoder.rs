@@ -108,18 +108,13 @@ impl Shared {
         Ok(number)
     }
 
-    fn row(&mut self, rank: &Rank) -> Result<Row> {
-        let mut rank = Rank { identity: Arc::default(), ..rank.clone() };
+    fn row<'a>(&mut self, rank: &'a Rank) -> Result<Row<&'a Rank>> {
         let catalog = self.number(shared::CATALOG, &rank.counters.catalog)?;
-        let modules = take(&mut rank.modules)
-            .iter()
-            .map(|module| self.number(shared::MODULE, module))
-            .collect::<Result<_>>()?;
-        let locations = (rank.sites.iter_mut())
-            .map(|site| {
-                site.location.take().map(|at| self.number(shared::LOCATION, &at)).transpose()
-            })
-            .collect::<Result<_>>()?;
-        Ok(Row { catalog, modules, locations, rank })
+        let modules = rank.modules.iter().map(|module| self.number(shared::MODULE, module));
+        let modules = modules.collect::<Result<_>>()?;
+        let locations = rank.sites.iter().map(|site| {
+            site.location.as_ref().map(|at| self.number(shared::LOCATION, at)).transpose()
+        });
+        Ok(Row { catalog, modules, locations: locations.collect::<Result<_>>()?, rank })
     }
 }

@@ -11,7 +11,7 @@
 use anyhow::{Context, Result, ensure};
 use rmp::Marker;
 
-use super::token::token;
+use super::token::{put_run, token};
 
 const MAX_ITEM_BYTES: usize = 4 << 20;
 const PLANES: usize = 8;
@@ -36,7 +36,7 @@ impl Items {
         let start = self.rest.len();
         while !content.is_empty() {
             let (run, width) = take_run(&mut content).context("bad MessagePack")?;
-            self.rest.extend_from_slice(run);
+            put_run(&mut self.rest, run);
             let number = content.split_off(..width).context("bad MessagePack")?;
             self.planes
                 .iter_mut()
@@ -83,7 +83,7 @@ fn take_item(body: &mut &[u8], planes: &mut [&[u8]; PLANES], content: &mut Vec<u
     content.clear();
     while !rest.is_empty() {
         let (run, width) = take_run(&mut rest)?;
-        content.extend_from_slice(run);
+        put_run(content, run);
         for plane in planes[..width].iter_mut().rev() {
             content.push(*plane.split_off_first()?);
         }

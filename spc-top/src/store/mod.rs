@@ -25,7 +25,6 @@ mod weight;
 mod writer;
 
 use serde::{Deserialize, Serialize};
-use spc_layout::snapshot::Rank;
 
 pub use reader::{Recording, is_recording};
 pub use stream::{StreamReader, StreamWriter};
@@ -42,10 +41,10 @@ mod shared {
 
 /// A rank in a frame, with what rarely changes replaced by the numbers of shared items.
 #[derive(Serialize, Deserialize)]
-struct Row {
+struct Row<R> {
     catalog: u32,
     modules: Vec<u32>,
     /// One for each site.
     locations: Vec<Option<u32>>,
-    rank: Rank,
+    rank: R,
 }

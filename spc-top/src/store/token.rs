@@ -18,8 +18,12 @@ impl Token {
 
 #[inline(always)]
 pub fn token(rest: &mut &[u8]) -> Option<Token> {
-    let text_bytes = match Marker::from_u8(*rest.split_off_first()?) {
-        Marker::FixPos(value) => return Some(Token::Unsigned(value.into())),
+    let marker = *rest.split_off_first()?;
+    // Most are of this kind, and a branch is predicted better than the jump below.
+    if marker < 0x80 {
+        return Some(Token::Unsigned(marker.into()));
+    }
+    let text_bytes = match Marker::from_u8(marker) {
         Marker::U8 => return number::<1>(rest).map(Token::Unsigned),
         Marker::U16 => return number::<2>(rest).map(Token::Unsigned),
         Marker::U32 => return number::<4>(rest).map(Token::Unsigned),
@@ -42,6 +46,28 @@ pub fn token(rest: &mut &[u8]) -> Option<Token> {
         _ => return None,
     };
     rest.split_off(..text_bytes as usize).map(|_| Token::Other)
+}
+
+/// Most runs of tokens are one marker, which is not worth a call of `memcpy`.
+#[inline(always)]
+pub fn put_run(out: &mut Vec<u8>, run: &[u8]) {
+    match *run {
+        [marker] => out.push(marker),
+        _ => out.extend_from_slice(run),
+    }
+}
+
+/// In its shortest form. Unlike `rmp`'s, this is inlined.
+#[inline(always)]
+pub fn put_unsigned(out: &mut Vec<u8>, value: u64) {
+    let [a, b, c, d, e, f, g, h] = value.to_be_bytes();
+    match value {
+        0..0x80 => out.push(h),
+        0x80..0x100 => out.extend([Marker::U8.to_u8(), h]),
+        0x100..0x1_0000 => out.extend([Marker::U16.to_u8(), g, h]),
+        0x1_0000..0x1_0000_0000 => out.extend([Marker::U32.to_u8(), e, f, g, h]),
+        _ => out.extend([Marker::U64.to_u8(), a, b, c, d, e, f, g, h]),
+    }
 }
 
 #[inline(always)]

@@ -1,14 +1,16 @@
 //! A module's file on disk, once it is known to be the one that the rank had loaded.
 
+use std::cell::OnceCell;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use addr2line::{Loader, gimli};
-use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
+use object::{Object, ReadCache};
 use spc_layout::snapshot::{Location, Module};
 
 use super::demangle::demangle;
+use super::table::SymbolTable;
 
 const DEBUG_ROOT: &str = "/usr/lib/debug";
 
@@ -19,8 +21,8 @@ pub struct Image {
     path: PathBuf,
     stamp: Stamp,
     dwarf: Option<Loader>,
-    /// Sorted. Read when debug information first fails to name a function.
-    functions: Option<Vec<(u64, u64, String)>>,
+    /// Read when debug information first fails to name a function.
+    table: OnceCell<Option<SymbolTable>>,
 }
 
 #[derive(PartialEq)]
@@ -46,7 +48,7 @@ impl Image {
         };
         let path = debug.or(binary)?;
         let dwarf = Loader::new_with_sup(&path, supplement(&path)).ok();
-        Some(Self { stamp: stamp(&path)?, path, dwarf, functions: None })
+        Some(Self { stamp: stamp(&path)?, path, dwarf, table: OnceCell::new() })
     }
 
     /// The file is mapped, so it must not be used once something has written over it.
@@ -54,10 +56,12 @@ impl Image {
         stamp(&self.path).is_some_and(|now| now == self.stamp)
     }
 
-    pub fn locate(&mut self, address: u64) -> Option<Location> {
+    pub fn locate(&self, address: u64) -> Option<Location> {
         let mut location = self.innermost_frame(address).unwrap_or_default();
         if location.caller.is_none() {
-            location.caller = self.symbol(address).map(|name| demangle(name, false));
+            let table = self.table.get_or_init(|| SymbolTable::read(&self.path)).as_ref();
+            location.caller =
+                table.and_then(|it| it.name_at(address)).map(|it| demangle(&it, false));
         }
         (location != Location::default()).then_some(location)
     }
@@ -73,28 +77,6 @@ impl Image {
         let (file, line) = frame.location.map_or((None, None), |at| (at.file, at.line));
         Some(Location { caller, file: file.map(Into::into), line })
     }
-
-    /// Sizes matter: in a stripped file the nearest symbol is often another function's.
-    fn symbol(&mut self, address: u64) -> Option<&str> {
-        let functions = self.functions.get_or_insert_with(|| functions(&self.path));
-        let after = functions.partition_point(|&(start, ..)| start <= address);
-        let (start, size, name) = functions[..after].last()?;
-        (address - start < *size).then_some(name)
-    }
-}
-
-fn functions(path: &Path) -> Vec<(u64, u64, String)> {
-    let read = |elf: &Elf| {
-        let functions = (elf.symbols().chain(elf.dynamic_symbols()))
-            .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
-            .filter_map(|symbol| {
-                Some((symbol.address(), symbol.size(), symbol.name().ok()?.into()))
-            });
-        Some(functions.collect())
-    };
-    let mut functions: Vec<_> = with_elf(path, read).unwrap_or_default();
-    functions.sort_unstable();
-    functions
 }
 
 fn is_build_of(module: &Module, path: &Path) -> bool {

@@ -24,7 +24,7 @@ impl MappedFiles {
         let unknown = Code { module: path.clone(), ..Code::default() };
         let file = self.0.entry(path.clone()).or_insert_with(|| File::open(path, pid));
         let Some(File { image, segments, known }) = file else { return unknown };
-        let mut find = || {
+        let find = || {
             let holds = |&&(start, len, _): &&(u64, u64, u64)| offset.wrapping_sub(start) < len;
             let (start, _, address) =
                 segments.iter().find(holds).filter(|_| image.is_unchanged())?;

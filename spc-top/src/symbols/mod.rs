@@ -4,10 +4,11 @@
 mod demangle;
 mod image;
 mod mapped;
+mod table;
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use spc_layout::snapshot::{Location, Module, Rank, State};
 
 pub use demangle::demangle;
@@ -107,7 +108,7 @@ impl Known {
             self.is_lost = self.image.is_none();
         }
         // The offset is a return address, which may already belong to the next line.
-        let location = self.image.as_mut().and_then(|image| image.locate(offset.checked_sub(1)?));
+        let location = self.image.as_ref().and_then(|image| image.locate(offset.checked_sub(1)?));
         self.sites.entry(offset).or_insert(location.map(Arc::new)).clone()
     }
 }

@@ -1,17 +1,17 @@
 //! Pairs sends with receives. Between two ranks, on one communicator and with one tag, MPI gives the
 //! n-th message that was sent to the n-th receive that was posted.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::hash::{BuildHasher, Hash};
 
 use anyhow::Result;
+use foldhash::HashMap;
 use spc_layout::trace::{Event, Origin, TraceFile};
 
 use super::Reader;
 
 fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+    foldhash::quality::FixedState::default().hash_one(value)
 }
 
 /// One end of a message.
@@ -83,6 +83,8 @@ impl Imbalances {
 /// The ends of one rank, sorted.
 pub struct Arrows<'a> {
     ends: Vec<End>,
+    /// By side: where its ends start, and where the next one is if they come in order.
+    places: HashMap<u64, [usize; 2]>,
     imbalances: &'a Imbalances,
 }
 
@@ -97,13 +99,17 @@ impl<'a> Arrows<'a> {
             })?;
         }
         ends.sort_unstable();
-        Ok(Self { ends, imbalances })
+        Ok(Self { ends, places: HashMap::default(), imbalances })
     }
 
     /// The same for both ends of a message, and never 0.
-    pub fn id(&self, end: End) -> Option<u64> {
-        let first = self.ends.partition_point(|other| other.side < end.side);
-        let nth = self.ends[first..].binary_search(&end).ok()?;
+    pub fn id(&mut self, end: End) -> Option<u64> {
+        let find_first = || [self.ends.partition_point(|other| other.side < end.side); 2];
+        let [first, next] = self.places.entry(end.side).or_insert_with(find_first);
+        let is_next = self.ends.get(*next) == Some(&end);
+        let at = if is_next { *next } else { self.ends.binary_search(&end).ok()? };
+        *next = at + 1;
+        let nth = at - *first;
         (!self.imbalances.0.contains_key(&end.channel())).then(|| hash((end.channel(), nth)).max(1))
     }
 }

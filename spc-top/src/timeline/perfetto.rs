@@ -67,7 +67,7 @@ const ANNOTATIONS: [&str; 5] = ["peer", "tag", "bytes", "bytes_sent", "bytes_rec
 pub fn write(job: &Job, survey: &Survey, reader: &Reader, out: &mut dyn Write) -> Result<()> {
     let (mut regions, mut index, mut packet) = (Regions::default(), 0, Proto::default());
     for rank in job.ranks() {
-        let arrows = Arrows::read(rank, &survey.imbalances, reader)?;
+        let mut arrows = Arrows::read(rank, &survey.imbalances, reader)?;
         for (nth, file) in rank.iter().enumerate() {
             let mut thread = Thread {
                 out: &mut *out,
@@ -75,7 +75,7 @@ pub fn write(job: &Job, survey: &Survey, reader: &Reader, out: &mut dyn Write) -
                 sequence: index as u64 + 1,
                 is_interned: Vec::new(),
                 ends: Ends::new(&file.origin),
-                arrows: &arrows,
+                arrows: &mut arrows,
                 collective_bytes: None,
             };
             thread.describe(&file.origin, nth == 0, survey.has_section_lane[index])?;
@@ -86,19 +86,19 @@ pub fn write(job: &Job, survey: &Survey, reader: &Reader, out: &mut dyn Write) -
     Ok(())
 }
 
-struct Thread<'a> {
+struct Thread<'a, 's> {
     out: &'a mut dyn Write,
     packet: &'a mut Proto,
     sequence: u64,
     /// By region.
     is_interned: Vec<bool>,
     ends: Ends<'a>,
-    arrows: &'a Arrows<'a>,
+    arrows: &'a mut Arrows<'s>,
     /// Of the call that is about to end.
     collective_bytes: Option<[u64; 2]>,
 }
 
-impl Thread<'_> {
+impl Thread<'_, '_> {
     fn emit(&mut self, flags: u64, fill: impl FnOnce(&mut Proto)) -> Result<()> {
         self.packet.0.clear();
         self.packet.message(PACKET, |packet| {
@@ -169,7 +169,7 @@ impl Thread<'_> {
     }
 }
 
-impl Sink for Thread<'_> {
+impl Sink for Thread<'_, '_> {
     fn begin(&mut self, lane: Lane, ns: u64, index: u32, region: &Region) -> Result<()> {
         let (index, iid) = (index as usize, u64::from(index) + NAMES.len() as u64 + 1);
         self.is_interned.resize(self.is_interned.len().max(index + 1), false);

@@ -1,8 +1,7 @@
 //! Turns a thread's events into slices that nest, whatever the program did.
 
-use std::collections::HashMap;
-
 use anyhow::{Result, ensure};
+use foldhash::HashMap;
 use spc_layout::trace::{Event, Region, RegionKind, State, TraceFile};
 
 use super::{Job, Reader, Survey};

@@ -10,8 +10,7 @@ use crate::model::interval::Interval;
 use crate::model::trend::Trend;
 use crate::source::{self, NodeStatus};
 
-/// Call sites and histograms are half of a rank's size. In a larger job their rates are worked out
-/// only while a pane shows them.
+/// In a larger job, the rates of call sites and histograms are worked out only while a pane shows them.
 const FEW_RANKS: usize = 1024;
 
 #[derive(Clone, Default)]
@@ -45,12 +44,12 @@ impl Job {
     /// `earlier` holds the jobs of the reading before.
     pub fn new(totals: Snapshot, earlier: &[Snapshot], wants_details: bool) -> Self {
         let has_details = wants_details || totals.ranks().len() <= FEW_RANKS;
-        let between = if has_details { Interval::between } else { between_without_details };
+        let between = if has_details { Interval::between } else { Interval::without_details };
         let earlier = find(earlier, &totals);
         let interval =
             earlier.filter(|_| may_change(&totals)).and_then(|earlier| between(earlier, &totals));
         Self {
-            id: source::job_id(&totals),
+            id: crate::model::job_id(&totals),
             diagnosis: diagnosis::diagnose(&totals, earlier),
             efficiency: Efficiency::of(&totals),
             recent_efficiency: interval.as_ref().and_then(efficiency_during),
@@ -75,23 +74,6 @@ pub fn efficiency_during(interval: &Interval) -> Option<Efficiency> {
         has_stopped_counting || rank.elapsed_ns >= Some(longest_ns / 10 * 9)
     });
     Efficiency::of(&Snapshot::group(watched.cloned()).pop()?)
-}
-
-/// Takes a few ranks at a time, so that the details of all are never in memory.
-fn between_without_details(earlier: &Snapshot, later: &Snapshot) -> Option<Interval> {
-    let (mut ranks, mut seconds) = (Vec::new(), 0.0f64);
-    for part in later.ranks().chunks(FEW_RANKS).flat_map(|part| Snapshot::group(part.to_vec())) {
-        let Some(part) = Interval::between(earlier, &part) else { continue };
-        seconds = seconds.max(part.seconds);
-        let mut changes = part.change.ranks().to_vec();
-        drop(part);
-        for rank in changes.iter_mut().map(Arc::make_mut) {
-            (rank.sites, rank.links) = Default::default();
-            rank.functions.iter_mut().for_each(|it| (it.sizes, it.durations) = Default::default());
-        }
-        ranks.extend(changes);
-    }
-    Some(Interval { change: Snapshot::group(ranks).pop()?, seconds })
 }
 
 /// Another reading of the same job.

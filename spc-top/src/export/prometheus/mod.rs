@@ -11,13 +11,13 @@ use std::collections::{HashMap, HashSet};
 use std::thread::sleep;
 use std::time::Duration;
 
-use nix::unistd::{Uid, User};
 use spc_layout::snapshot::{Identity, ProcessKind, Snapshot};
 
 use self::page::Floors;
 pub use self::page::{Labels, Metric, Page};
 use crate::model::diagnosis::{Diagnosis, Verdict, diagnose};
-use crate::source::job_id;
+use crate::model::job_id;
+use crate::users;
 
 /// Between the two readings that a verdict of deadlock takes.
 const SECOND_LOOK_AFTER: Duration = Duration::from_millis(200);
@@ -27,13 +27,11 @@ pub struct Exporter {
     per_rank: bool,
     most_bytes: usize,
     floors: Floors,
-    /// Names by uid. Each is looked up once, since that may ask a server.
-    users: HashMap<u32, String>,
 }
 
 impl Exporter {
     pub fn new(per_rank: bool, most_bytes: usize) -> Self {
-        Self { per_rank, most_bytes, floors: Floors::default(), users: HashMap::new() }
+        Self { per_rank, most_bytes, floors: Floors::default() }
     }
 
     /// The page, and how many jobs are not whole on it for lack of room. All jobs' status comes
@@ -49,8 +47,7 @@ impl Exporter {
         // Ids are short, and two series must never have the same labels.
         let mut ids = HashSet::new();
         let jobs = jobs.filter(|(job, _)| ids.insert((job.identity().uid, job_id(job))));
-        let mut jobs: Vec<_> =
-            jobs.map(|(job, found)| (job, found, labels(job, &mut self.users))).collect();
+        let mut jobs: Vec<_> = jobs.map(|(job, found)| (job, found, labels(job))).collect();
         let offered = jobs.len();
         let (mut page, mut room) = (Page::default(), self.most_bytes);
         let mut add = |fill: &mut dyn FnMut(&mut Page)| {
@@ -93,15 +90,11 @@ pub fn diagnosed(
 }
 
 /// `job` and `instance` are Prometheus's own.
-fn labels(job: &Snapshot, users: &mut HashMap<u32, String>) -> Labels {
+fn labels(job: &Snapshot) -> Labels {
     let identity = job.identity();
-    let user = users.entry(identity.uid).or_insert_with_key(|&uid| {
-        let user = User::from_uid(Uid::from_raw(uid)).ok().flatten();
-        user.map_or(uid.to_string(), |user| user.name)
-    });
     Labels::default()
         .with("job_id", job_id(job))
         .with("tag", &identity.tag)
         .with("uid", identity.uid)
-        .with("user", user)
+        .with("user", users::name(identity.uid))
 }

@@ -1,10 +1,11 @@
 //! Prometheus's text format, version 0.0.4. It wants the series of a metric in one block, so a
 //! page collects them by metric, from any number of jobs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use spc_layout::snapshot::Histogram;
 

@@ -1,7 +1,6 @@
 //! What a job has counted, summed over its ranks or rank by rank.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use spc_layout::catalog;
 use spc_layout::snapshot::{Kind, Snapshot, Unit};
 
@@ -64,7 +63,8 @@ impl Writer<'_> {
         let splits = || ranks().filter_map(|rank| Split::of(rank));
         let usages = || ranks().filter_map(|rank| rank.usage);
         self.time(RANK_TIME, labels, known_sum(splits().map(|split| split.counted_ns)));
-        self.time(USEFUL_TIME, labels, known_sum(splits().map(Split::useful_ns)));
+        let useful_ns: Option<Vec<_>> = splits().map(Split::known_useful_ns).collect();
+        self.time(USEFUL_TIME, labels, known_sum(useful_ns.into_iter().flatten()));
         self.time(MPI_TIME, labels, known_sum(ranks().filter_map(|rank| rank.mpi_ns)));
         let user_ns = known_sum(usages().map(|usage| usage.user_ns));
         self.time(CPU_TIME, &labels.with("mode", "user"), user_ns);
@@ -115,7 +115,7 @@ impl Writer<'_> {
     /// All series have the same edges, every second of the ranks' own, so that any can be added.
     fn histograms(&mut self, labels: &Labels, job: &Snapshot) {
         let powers = |first: u32, last: u32| (first..=last).step_by(2).map(|power| 1 << power);
-        let mut unfinished = HashMap::<&str, u64>::new();
+        let mut unfinished = HashMap::<&str, u64>::default();
         let threads = job.ranks().iter().flat_map(|rank| &rank.threads);
         for call in threads.filter_map(|thread| thread.call.as_ref()) {
             if call.polling.is_none() {

@@ -1,9 +1,10 @@
 //! The records of one thread.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ptr::null_mut;
 
 use anyhow::Result;
+use foldhash::HashSet;
 use spc_layout::snapshot::Communicator;
 use spc_layout::trace::{Collective, Event, Message, Region, RegionKind};
 

@@ -85,7 +85,7 @@ functions! {
 
 impl Library {
     pub fn load() -> Result<Self> {
-        let chosen = crate::launch::setting("SPC_OTF2_LIBRARY");
+        let chosen = spc_layout::settings::value("SPC_OTF2_LIBRARY");
         let mut causes = Vec::new();
         for name in chosen.map_or(NAMES.map(OsString::from).to_vec(), |path| vec![path]) {
             // SAFETY: loading runs the initialisers of a library that the user has installed.

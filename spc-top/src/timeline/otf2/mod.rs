@@ -9,13 +9,13 @@ mod definitions;
 mod events;
 mod library;
 
-use std::collections::HashSet;
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
 
 use anyhow::{Result, ensure};
+use foldhash::HashSet;
 use nix::libc;
 
 use super::walk::{Regions, walk};
@@ -54,7 +54,7 @@ pub fn write(library: &Library, all: (&Job, &Survey, &Reader), directory: &Path)
     call!(library, Archive_OpenEvtFiles(archive.handle))?;
     for rank in job.ranks() {
         let mut ids = (0..).map(|nth: u64| nth << 32 | u64::from(rank[0].origin.rank));
-        let mut posted = HashSet::new();
+        let mut posted = HashSet::default();
         for file in rank {
             let name = format!("thread {}", file.origin.thread_index);
             let sections = survey.has_section_lane[index].then(|| format!("{name} sections"));
