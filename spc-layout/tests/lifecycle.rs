@@ -9,7 +9,7 @@ use spc_layout::clock::{Clock, Frequency};
 use spc_layout::directory::{Monitor, Owner, sweep};
 use spc_layout::reader::RankReader;
 use spc_layout::records::Phase;
-use spc_layout::snapshot::{Identity, Level, Rules, Snapshot, State};
+use spc_layout::snapshot::{Detail, Identity, Level, Rank, Rules, Snapshot, State};
 use spc_layout::writer::{self, DataFile, Published};
 use spc_layout::{descriptor, results};
 
@@ -77,6 +77,35 @@ fn a_monitor_keeps_the_final_values_of_a_rank_that_removed_its_files() {
         (State::Finished, 45)
     );
     assert_eq!(file_count(dir.path()), 0);
+}
+
+#[test]
+fn a_reading_of_counters_is_the_whole_one_less_its_tables() {
+    let dir = tempfile::tempdir().unwrap();
+    let rank = start(dir.path(), "job");
+    let segment = rank.data.segment();
+    segment.classic[0].set(45);
+    for (table, peer, messages) in [(segment.peers(), 1, 3), (segment.one_sided_peers(), 1, 4)] {
+        table.append(|row| {
+            row.rank.set(peer);
+            row.messages_sent.set(messages);
+        });
+    }
+    drop(rank);
+    let read = |detail| Monitor::new(dir.path(), Owner::Me).with_detail(detail).refresh().unwrap();
+    let whole = Rank::clone(&read(Detail::Tables)[0]);
+    let peers: Vec<_> = whole.peers.iter().map(|it| (it.sent.messages, it.put.messages)).collect();
+    assert_eq!(peers, [(3, 4)]);
+    assert_eq!(*read(Detail::Counters)[0], whole.reduced_to(Detail::Counters));
+}
+
+#[test]
+fn a_monitor_of_one_tag_opens_no_other_job() {
+    let dir = tempfile::tempdir().unwrap();
+    let _rank = start(dir.path(), "job");
+    fs::write(dir.path().join("spc_data.n01.other.0.xml"), "damaged").unwrap();
+    let mut monitor = Monitor::new(dir.path(), Owner::Me).narrowed_to("t");
+    assert_eq!((monitor.refresh().unwrap().len(), monitor.take_warnings().len()), (1, 0));
 }
 
 #[test]

@@ -98,6 +98,11 @@ pub fn timer_name(call: &str) -> String {
     ["SPC_", call, "_TIME"].concat()
 }
 
+/// Whether spc or Open MPI defines the counter, and not the application.
+pub fn is_built_in(name: &str) -> bool {
+    name.starts_with("SPC_") || name.starts_with("OMPI_SPC_")
+}
+
 /// A built-in counter's kind and unit, which its name gives away. Open MPI's own descriptors say
 /// nothing else.
 pub fn kind_and_unit(name: &str) -> (Kind, Unit) {

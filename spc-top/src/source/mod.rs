@@ -11,6 +11,7 @@ mod select;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
+use spc_layout::catalog::is_built_in;
 use spc_layout::snapshot::{ProcessKind, Rank, Snapshot};
 
 pub use args::SourceArgs;
@@ -194,7 +195,6 @@ impl Source {
 
 /// Whether a process has used neither MPI nor the API, and so shows only its I/O.
 pub fn is_bare(rank: &Rank) -> bool {
-    let is_built_in = |name: &str| name.starts_with("SPC_") || name.starts_with("OMPI_SPC_");
     rank.identity.kind == ProcessKind::Plain
         && rank.sections.is_empty()
         && rank.counters.catalog.specs.iter().all(|spec| is_built_in(&spec.name))

@@ -10,7 +10,7 @@ use spc_layout::pool::Pool;
 use spc_layout::snapshot::{Catalog, Detail, Identity, Location, Module, Rank};
 
 use super::record::{Header, Kind};
-use super::weight::Weight;
+use super::weight::{Budget, Weight};
 use super::{Row, delta, shared};
 
 #[derive(Default)]
@@ -19,6 +19,8 @@ pub struct Decoder {
     /// The rows of the base frame, by the number of their identity.
     base: HashMap<u32, Vec<u8>>,
     names: Pool<str>,
+    /// A frame may be larger than its own record allows, since it also draws on the key frame.
+    pub file_bytes: usize,
 }
 
 impl Decoder {
@@ -27,13 +29,20 @@ impl Decoder {
     }
 
     pub fn add_shared(&mut self, header: &Header, body: &[u8]) -> Result<()> {
-        header.unpack(body, |label, content| match label {
-            shared::IDENTITY => Ok(self.share(checked(parse(content)?)?, content)),
-            shared::CATALOG => Ok(self.share(parse::<Catalog>(content)?, content)),
-            shared::MODULE => Ok(self.share(parse::<Module>(content)?, content)),
-            shared::LOCATION => Ok(self.share(parse::<Location>(content)?, content)),
-            _ => bail!("a shared item is of the unknown type {label}"),
+        let mut budget = Budget::for_input(body.len());
+        header.unpack(body, |label, content| {
+            budget.spend(match label {
+                shared::IDENTITY => self.share(checked(parse(content)?)?, content),
+                shared::CATALOG => self.share(parse::<Catalog>(content)?, content),
+                shared::MODULE => self.share(parse::<Module>(content)?, content),
+                shared::LOCATION => self.share(parse::<Location>(content)?, content),
+                _ => bail!("a shared item is of the unknown type {label}"),
+            })
         })
+    }
+
+    fn budget(&self, body: &[u8]) -> Budget {
+        Budget::for_input(self.file_bytes.max(body.len()))
     }
 
     /// Returns its weight.
@@ -46,9 +55,10 @@ impl Decoder {
     /// Takes a key frame as the base without building its ranks.
     pub fn set_base(&mut self, header: &Header, body: &[u8]) -> Result<()> {
         self.base.clear();
+        let mut budget = self.budget(body);
         header.unpack(body, |identity, row| {
             self.base.insert(identity, row.to_vec());
-            Ok(size_of::<Rank>() + row.len())
+            budget.spend(size_of::<Rank>() + row.len())
         })
     }
 
@@ -58,21 +68,21 @@ impl Decoder {
         body: &[u8],
         detail: Detail,
     ) -> Result<Vec<Arc<Rank>>> {
-        let mut ranks = Vec::new();
+        let (mut ranks, mut budget) = (Vec::new(), self.budget(body));
         let mut next_base = HashMap::default();
         header.unpack(body, |identity, content| {
             let base = self.base.get(&identity).filter(|_| header.kind != Kind::Key);
             let sum = base.map(|base| delta::add(content, base)).transpose()?;
             let row = sum.as_deref().unwrap_or(content);
             let rank = self.rank(identity, row)?;
-            let bytes = rank.bytes(row);
+            budget.spend(rank.bytes(row))?;
             ranks.push(Arc::new(rank.reduced_to(detail)));
             if header.kind == Kind::Chained {
                 let mut kept = self.base.remove(&identity).unwrap_or_default();
                 row.clone_into(&mut kept);
                 next_base.insert(identity, kept);
             }
-            Ok(bytes)
+            Ok(())
         })?;
         if header.kind == Kind::Chained {
             self.base = next_base;

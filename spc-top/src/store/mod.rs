@@ -4,7 +4,7 @@
 //!   frame.
 //! - Every record has a checksum. Damage gives an error, never a wrong number.
 //! - Any frame of a file is read by decoding at most two records.
-//! - A record unpacks to at most 256 times its size, whoever wrote it.
+//! - A frame unpacks to at most 256 times the size of its file, whoever wrote that.
 //! - Later versions open what earlier ones wrote.
 //!
 //! `docs/results.md` describes the bytes.

@@ -13,6 +13,7 @@ use spc_layout::snapshot::{Detail, Rank};
 
 use super::decoder::Decoder;
 use super::record::{self, HEADER_BYTES, Header, Kind, MAGIC, PREAMBLE_BYTES};
+use super::weight::{Budget, Weight};
 use crate::text::counted;
 
 pub fn is_recording(path: &Path) -> bool {
@@ -73,6 +74,7 @@ impl Recording {
 
     fn scan(&mut self) -> Result<()> {
         let size_bytes = self.file.metadata()?.len();
+        self.decoder.file_bytes = size_bytes as usize;
         let mut input = BufReader::with_capacity(64 << 10, &self.file);
         input.seek(std::io::SeekFrom::Start(self.whole_bytes))?;
         while self.whole_bytes + HEADER_BYTES as u64 <= size_bytes {
@@ -155,18 +157,34 @@ impl Recording {
         } else if self.is_cut {
             warnings.push(format!("{path} was cut short after {}", counted(frames, "whole frame")));
         }
+        self.add_parted(&mut ranks, detail, warnings);
+        ranks
+    }
+
+    /// Adds the last readings of the ranks that left before the end.
+    fn add_parted(
+        &mut self,
+        ranks: &mut Vec<Arc<Rank>>,
+        detail: Detail,
+        warnings: &mut Vec<String>,
+    ) {
         let mut known: HashSet<_> = ranks.iter().map(|rank| Arc::as_ptr(&rank.identity)).collect();
-        for index in (1..frames).rev() {
-            if self.frames[index].header.parting {
-                match self.frame_to(index - 1, detail) {
-                    Ok(frame) => ranks.extend(
-                        frame.into_iter().filter(|rank| known.insert(Arc::as_ptr(&rank.identity))),
-                    ),
-                    Err(error) => warnings.push(format!("{error:#}")),
+        let mut budget = Budget::for_input(self.decoder.file_bytes);
+        for index in (1..self.len()).rev() {
+            if !self.frames[index].header.parting {
+                continue;
+            }
+            let frame = self.frame_to(index - 1, detail);
+            let frame =
+                frame.map_err(|error| warnings.push(format!("{error:#}"))).unwrap_or_default();
+            for rank in frame.into_iter().filter(|rank| known.insert(Arc::as_ptr(&rank.identity))) {
+                if let Err(error) = budget.spend(rank.bytes(&[])) {
+                    let path = self.path.display();
+                    return warnings.push(format!("{path}: earlier jobs are left out: {error}"));
                 }
+                ranks.push(rank);
             }
         }
-        ranks
     }
 
     pub(super) fn shared_items(&self) -> u32 {

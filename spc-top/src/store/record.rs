@@ -11,6 +11,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::items::{self, Items};
+use super::weight::MAX_MEMORY_RATIO;
 
 pub const MAGIC: &[u8; 8] = b"\x89SPCREC\n";
 const VERSION: u32 = 1;
@@ -21,8 +22,6 @@ const MAX_PLAIN_BYTES: usize = 2 << 30;
 /// A body that compresses better than this is padded, so that a small file cannot ask for much
 /// memory.
 const MAX_RATIO: u32 = 64;
-/// The same for the values in a body, by their [weight](super::weight).
-pub const MAX_MEMORY_RATIO: usize = 256;
 /// Starts a frame of zstd's that decompresses to nothing.
 const SKIPPABLE_MAGIC: u32 = 0x184d_2a50;
 const ZSTD_LEVEL: i32 = 1;
@@ -88,25 +87,11 @@ impl Header {
         self.packed_bytes.max(self.plain_bytes / MAX_RATIO) as usize
     }
 
-    /// Calls `each` with the label and the content of every item in this record's body. It returns
-    /// the memory that the item took.
-    pub fn unpack(
-        &self,
-        body: &[u8],
-        mut each: impl FnMut(u32, &[u8]) -> Result<usize>,
-    ) -> Result<()> {
+    /// Calls `each` with the label and the content of every item in this record's body.
+    pub fn unpack(&self, body: &[u8], each: impl FnMut(u32, &[u8]) -> Result<()>) -> Result<()> {
         ensure!(crc32fast::hash(body) == self.body_crc, "its checksum is wrong");
         let packed = &body[..self.packed_bytes as usize];
-        let plain = zstd::bulk::decompress(packed, self.plain_bytes as usize)?;
-        let mut memory_bytes = 0;
-        items::for_each(&plain, |label, content| {
-            memory_bytes += each(label, content)?;
-            ensure!(
-                memory_bytes <= body.len() * MAX_MEMORY_RATIO,
-                "a record unpacks to over {MAX_MEMORY_RATIO} times its size"
-            );
-            Ok(())
-        })
+        items::for_each(&zstd::bulk::decompress(packed, self.plain_bytes as usize)?, each)
     }
 }
 

@@ -154,6 +154,18 @@ fn ranks_that_left_before_the_end_keep_their_last_reading() {
 }
 
 #[test]
+fn a_reading_of_counters_has_them_all_and_no_table() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    write(file.path(), 0..3);
+    let read = Recording::open(file.path()).unwrap().last_readings(Detail::Counters, &mut vec![]);
+    assert_eq!(
+        (&read[2].identity, &read[2].counters),
+        (&frame(2)[2].identity, &frame(2)[2].counters)
+    );
+    assert!(read[2].sites.is_empty() && read[2].threads.is_empty());
+}
+
+#[test]
 fn other_files_and_busy_recordings_are_not_written_to() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let refusal = || format!("{:#}", Writer::open(file.path()).err().unwrap());
@@ -187,7 +199,7 @@ fn a_record_that_unpacks_to_too_much_memory_is_refused() {
     items.push(0, &rmp_serde::to_vec(&row).unwrap()).unwrap();
     record::pack(items, record::Kind::Key, false, 0, &mut bytes).unwrap();
     let error = StreamReader::default().push(&bytes).unwrap_err();
-    assert_eq!(error.to_string(), "a record unpacks to over 256 times its size");
+    assert_eq!(error.to_string(), "it unpacks to over 256 times its size");
 }
 
 #[test]

@@ -123,7 +123,7 @@ pub fn counters(job: &Snapshot, length: Length) -> Table {
     let has_functions = job.ranks().iter().any(|rank| !rank.functions.is_empty());
     let mut rows = counters::totals(job);
     rows.retain(|row| {
-        let is_built_in = ["OMPI_SPC_", "SPC_"].iter().any(|lead| row.spec.name.starts_with(lead));
+        let is_built_in = spc_layout::catalog::is_built_in(&row.spec.name);
         !is_built_in || (row.max != 0 && (length == Length::Full || !has_functions))
     });
     let most_rows = if length == Length::Full { usize::MAX } else { SCREEN_COUNTERS };

@@ -151,7 +151,7 @@ fn rows_of<'a>(
         })
         .collect();
     rows.sort_by_key(|row| {
-        let built_in = row.name.starts_with("OMPI_SPC_") || row.name.starts_with("SPC_");
+        let built_in = spc_layout::catalog::is_built_in(row.name);
         (built_in, built_in && row.total.is_ok_and(|total| (total.min, total.max) == (0, 0)))
     });
     let mut listed: HashSet<_> = rows.iter().map(|row| row.name).collect();
