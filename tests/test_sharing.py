@@ -137,5 +137,5 @@ def test_results_never_go_into_a_file_of_another_user(node, spc):
     (node.home / "go").touch()
     assert job.wait().stderr == ""
     assert taken.read_bytes() == b""
-    assert len(list(results.glob(f"{taken.name}.*"))) == 2
+    assert {path.stat().st_uid for path in results.glob(f"{taken.name}.*")} == {UIDS["owner"]}
     assert node.spc("owner", "get", "OMPI_SPC_SEND", results).stdout == "6\n"

@@ -41,11 +41,10 @@ pub fn append(dir: &Path, identity: &Identity, xml: &str, data: &[u64]) -> Resul
     let record = [MARKER, &len.to_le_bytes(), &checksum.to_le_bytes(), &body].concat();
 
     let job = crc32fast::hash(identity.job_key.as_bytes());
-    let name = format!("{PREFIX}{}.{}.{job:08x}", identity.host, identity.tag);
-    let (path, spare) = (dir.join(&name), dir.join(format!("{name}.{:016x}", identity.instance)));
+    let path = dir.join(format!("{PREFIX}{}.{}.{job:08x}", identity.host, identity.tag));
     let write = || -> Result<(), Cause> {
         access::create_dir_all(dir)?;
-        let mut file = access::append(&path, &spare)?;
+        let mut file = access::append(&path)?;
         crate::writer::check_size_limit(file.metadata()?.len() + record.len() as u64)?;
         Ok(file.write_all(&record)?)
     };

@@ -78,21 +78,21 @@ pub fn create(path: &Path) -> io::Result<File> {
     files::create_private(path).inspect(share)
 }
 
-/// Opens a file to append to, and makes it if need be. If another user has put one under that
-/// name, `spare` is taken instead.
-pub fn append(path: &Path, spare: &Path) -> io::Result<File> {
-    let open = |path| {
-        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-        OpenOptions::new().append(true).create(true).mode(0o600).custom_flags(flags).open(path)
-    };
-    let is_foreign = |found: fs::Metadata| found.uid() != geteuid().as_raw();
-    let file = match open(path) {
-        Ok(file) if !is_foreign(file.metadata()?) => file,
-        Err(error) if !fs::symlink_metadata(path).is_ok_and(is_foreign) => return Err(error),
-        _ => open(spare)?,
-    };
-    share(&file);
-    Ok(file)
+/// Opens a file to append to, and makes it if need be. If it seems to be another user's, a new one
+/// is made instead, with a suffix that nobody can have guessed.
+pub fn append(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.append(true).mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    match options.clone().create_new(true).open(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+        created => return created.inspect(share),
+    }
+    let is_mine = |file: &File| file.metadata().is_ok_and(|it| it.uid() == geteuid().as_raw());
+    options.open(path).ok().filter(is_mine).map(Ok).unwrap_or_else(|| {
+        let mut spare = path.as_os_str().to_owned();
+        spare.push(format!(".{:016x}", crate::writer::random_id()));
+        create(spare.as_ref())
+    })
 }
 
 /// Directories that exist already stay as they are.
