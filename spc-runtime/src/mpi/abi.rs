@@ -44,13 +44,12 @@ pub struct Abi {
 /// Where a status keeps its byte count and its cancelled flag, which no header promises.
 /// `Library` tries the layouts on the real library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StatusCount {
-    /// Open MPI's: an `int` flag at 12 and a 64-bit count at 16.
-    Whole,
-    /// MPICH's, from this offset: the count's low 32 bits, the flag, then its high 31 bits.
-    Split(u8),
-    /// The library has to be asked.
-    Opaque,
+pub struct StatusCount {
+    /// The offset of 64 bits that are the count, as long as the 32 bits at `flag_at` are 0.
+    count_at: usize,
+    flag_at: usize,
+    /// Not 0 if the library always has to be asked.
+    opaque: u32,
 }
 
 pub const SUCCESS: i32 = 0;
@@ -80,7 +79,7 @@ pub const OPEN_MPI: Abi = Abi {
     status_size: 24,
     status_source: 0,
     status_error: 8,
-    status_count: StatusCount::Opaque,
+    status_count: StatusCount::OPAQUE,
 };
 
 pub const MPICH: Abi = Abi {
@@ -106,7 +105,7 @@ pub const MPICH: Abi = Abi {
     status_size: 20,
     status_source: 8,
     status_error: 16,
-    status_count: StatusCount::Opaque,
+    status_count: StatusCount::OPAQUE,
 };
 
 pub const STANDARD: Abi = Abi {
@@ -132,7 +131,7 @@ pub const STANDARD: Abi = Abi {
     status_size: 32,
     status_source: 0,
     status_error: 8,
-    status_count: StatusCount::Opaque,
+    status_count: StatusCount::OPAQUE,
 };
 
 impl Abi {
@@ -180,16 +179,20 @@ impl Abi {
 }
 
 impl StatusCount {
-    /// The bytes, and whether the operation was cancelled.
+    pub const OPAQUE: Self = Self { count_at: 0, flag_at: 0, opaque: 1 };
+    /// Open MPI's, then MPICH's own and that of its standard ABI. MPICH keeps the flag in one word
+    /// with the count's high bits.
+    pub const LAYOUTS: [Self; 3] = [Self::at(16, 12), Self::at(0, 4), Self::at(12, 16)];
+
+    const fn at(count_at: usize, flag_at: usize) -> Self {
+        Self { count_at, flag_at, opaque: 0 }
+    }
+
+    /// The bytes, unless the library has to be asked: the operation may have been cancelled, or have
+    /// moved 4 GiB or more.
     #[inline(always)]
-    pub fn read(self, status: Status) -> Option<(u64, bool)> {
-        match self {
-            Self::Whole => Some((status.field(16), status.field::<i32>(12) != 0)),
-            Self::Split(offset) => {
-                let [low, high]: [u32; 2] = status.field(offset.into());
-                Some((u64::from(low) | u64::from(high >> 1) << 32, high & 1 != 0))
-            }
-            Self::Opaque => None,
-        }
+    pub fn read_usual(&self, status: Status) -> Option<u64> {
+        let is_usual = status.field::<u32>(self.flag_at) | self.opaque == 0;
+        is_usual.then(|| status.field(self.count_at))
     }
 }

@@ -5,6 +5,8 @@
 //! collective have no member in common. Where the members share no parent, it is a hash of the
 //! members and of how many communicators they have had before.
 
+mod directory;
+
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
@@ -18,8 +20,8 @@ pub use super::groups::Peers;
 use super::library::Library;
 use super::state::Locked;
 use crate::record::account::Account;
-use crate::record::map::Map;
 use crate::record::{Route, SEGMENT};
+use directory::Directory;
 
 /// Members are compared one by one up to this many. A larger communicator without a parent has no id.
 const MAX_HASHED_MEMBERS: u32 = 2048;
@@ -112,7 +114,7 @@ impl Drop for Communicator {
 }
 
 pub struct Communicators {
-    by_handle: Map<Option<Communicator>>,
+    by_handle: Directory,
     made: u64,
     /// How many have been made of each set of members.
     generations: BTreeMap<u64, u64>,
@@ -120,7 +122,7 @@ pub struct Communicators {
 
 impl Communicators {
     pub const fn new() -> Self {
-        Self { by_handle: Map::new(), made: 0, generations: BTreeMap::new() }
+        Self { by_handle: Directory::new(), made: 0, generations: BTreeMap::new() }
     }
 }
 
@@ -131,20 +133,11 @@ fn id_from(value: impl Hash) -> u64 {
 }
 
 impl Locked {
-    #[inline(always)]
-    fn key_of(&self, object: Object) -> u64 {
-        match object {
-            Object::Comm(comm) => self.abi.key(comm),
-            Object::Win(win) => self.abi.key(win) ^ 1 << 62,
-            Object::File(file) => file.0 as u64 ^ 1 << 61,
-        }
-    }
-
     /// Asks MPI nothing, so the handle may be anything.
     #[inline(always)]
     pub fn known(&mut self, object: Object) -> Option<&mut Communicator> {
-        let key = self.key_of(object);
-        self.communicators.by_handle.get_again(key)?.as_mut()
+        let state = &mut **self;
+        state.communicators.by_handle.get(&state.abi, object)
     }
 
     /// For a handle that MPI has accepted.
@@ -159,8 +152,8 @@ impl Locked {
     /// The peer with this rank and the communicator's id, if that peer has been met before.
     #[inline(always)]
     pub fn met_in(&mut self, comm: Handle, rank: i32) -> Option<(Route, u64)> {
-        let communicator = self.known(Object::Comm(comm))?;
-        Some((communicator.peers.known_route(rank)?, communicator.id))
+        let state = &mut **self;
+        state.communicators.by_handle.peer(&state.abi, Object::Comm(comm), rank)
     }
 
     /// The peer with this rank, and the object's id. `None` if the object is not known.
@@ -191,8 +184,8 @@ impl Locked {
     }
 
     pub fn forget(&mut self, object: Object) {
-        let key = self.key_of(object);
-        self.communicators.by_handle.get_mut(key).map(Option::take);
+        let state = &mut **self;
+        state.communicators.by_handle.remove(&state.abi, object);
     }
 
     /// `site` is the index of the call site that made it.
@@ -212,8 +205,8 @@ impl Locked {
                 row.id.set_release(communicator.id);
             });
         }
-        let key = self.key_of(object);
-        *self.communicators.by_handle.entry(key) = Some(communicator);
+        let state = &mut **self;
+        state.communicators.by_handle.insert(&state.abi, object, communicator);
     }
 
     pub fn remember_world(&mut self, rank: u32, size: u32) {

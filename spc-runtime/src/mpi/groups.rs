@@ -11,10 +11,19 @@ use super::args::Handle;
 use super::state::Locked;
 use crate::record::Route;
 
+/// By rank, for those that have been met.
+pub type Routes = [Cell<Option<NonZeroU64>>];
+
+/// A negative rank is beyond any size.
+#[inline(always)]
+pub fn known_route(routes: &Routes, rank: i32) -> Option<Route> {
+    routes.get(rank as u32 as usize)?.get().map(Route)
+}
+
 /// The processes that a communicator's ranks name. Its duplicates, windows and files share it.
 pub struct Peers {
     /// Zeroed pages, which take no memory until they are touched.
-    routes: Box<[Cell<Option<NonZeroU64>>]>,
+    routes: Box<Routes>,
     group: Cell<Numbering>,
 }
 
@@ -45,8 +54,13 @@ impl Peers {
     }
 
     #[inline(always)]
+    pub fn routes(&self) -> &Routes {
+        &self.routes
+    }
+
+    #[inline(always)]
     pub fn known_route(&self, rank: i32) -> Option<Route> {
-        self.routes.get(rank as usize)?.get().map(Route)
+        known_route(&self.routes, rank)
     }
 }
 

@@ -132,25 +132,28 @@ impl Library {
     /// Finds the layout under which statuses that the library has filled read right.
     pub fn status_count(&self, abi: &Abi) -> StatusCount {
         let reads_right = |layout: &StatusCount| {
-            [(0x12_3456_789a_u64, false), (7, true)].into_iter().all(|(bytes, cancelled)| {
+            let trials = [(0xfedc_ba98_u64, false), (0x12_3456_789a, false), (7, true)];
+            trials.into_iter().all(|(bytes, cancelled)| {
                 let mut room = [0; Status::WORDS];
                 // SAFETY: the room is one status's, and lasts to the end of this block.
                 let status = unsafe { Status::in_room(room.as_mut_ptr()) };
                 ask!(self, Status_set_elements_x(status.address(), abi.byte.0, bytes))
                     && ask!(self, Status_set_cancelled(status.address(), cancelled))
-                    && layout.read(status) == Some((bytes, cancelled))
+                    && match layout.read_usual(status) {
+                        Some(read) => read == bytes && !cancelled,
+                        None => cancelled || bytes > u32::MAX.into(),
+                    }
             })
         };
-        let layouts = [StatusCount::Whole, StatusCount::Split(0), StatusCount::Split(12)];
-        layouts.into_iter().find(reads_right).unwrap_or(StatusCount::Opaque)
+        StatusCount::LAYOUTS.into_iter().find(reads_right).unwrap_or(StatusCount::OPAQUE)
     }
 
-    /// The bytes of a status, and whether its operation was cancelled.
-    pub fn read_status(&self, status: Status, byte: Handle) -> (u64, bool) {
+    /// The bytes of a status, unless its operation was cancelled.
+    pub fn read_status(&self, status: Status, byte: Handle) -> Option<u64> {
         let (mut bytes, mut cancelled) = (0i64, 0);
         ask!(self, Get_elements_x(status.address(), byte.0, &raw mut bytes));
         ask!(self, Test_cancelled(status.address(), &raw mut cancelled));
-        (bytes.max(0) as u64, cancelled != 0)
+        (cancelled == 0).then_some(bytes.max(0) as u64)
     }
 
     pub fn type_size(&self, datatype: Handle) -> u64 {

@@ -266,7 +266,13 @@ impl Locked {
     /// Books a request that a call which began at `began` has completed. `status` is `None` if it
     /// failed, or if no status was needed. Returns false if there was nothing to complete.
     #[inline(always)]
-    pub fn completed(&mut self, handle: Handle, began: Moment, status: Option<Status>) -> bool {
+    pub fn completed(
+        &mut self,
+        handle: Handle,
+        began: Moment,
+        status: Option<Status>,
+        by_site: bool,
+    ) -> bool {
         let key = self.abi.key(handle);
         let Some(request) = self.requests.by_handle.get_mut(key) else {
             return !self.abi.same(handle, self.abi.request_null);
@@ -282,9 +288,10 @@ impl Locked {
             if let Work::Receive(route) = request.work {
                 self.requests.stop_awaiting(true);
                 if let Some(status) = status {
-                    self.received(account, route, status);
+                    self.received(account, route, status, by_site);
                 }
             } else {
+                rarely();
                 let work = if request.persistent {
                     request.work.clone()
                 } else {
@@ -310,19 +317,20 @@ impl Locked {
         }
     }
 
+    /// Without sites, it adds to a site's row that nobody reads.
     #[inline(never)]
     fn book_rare(&mut self, work: Work, account: &Account, status: Option<Status>) {
         self.requests.stop_awaiting(work.is_receive());
         let Some(status) = status else { return };
         match work {
-            Work::Receive(route) => self.received(account, route, status),
+            Work::Receive(route) => self.received(account, route, status, true),
             Work::ReceiveAmong(peers) => {
                 // A cancelled receive has no source, which gives a route that is never used.
                 let source = self.abi.source(status);
                 let route = peers.known_route(source).unwrap_or_else(|| self.route(&peers, source));
-                self.received(account, route, status);
+                self.received(account, route, status, true);
             }
-            Work::ReceiveExactly(route, bytes) => self.books.received(account, route, bytes),
+            Work::ReceiveExactly(route, bytes) => self.books.received(account, route, bytes, true),
             Work::ReadFile => self.read_file(account, status),
             Work::Booked | Work::Send(..) | Work::Collective { .. } => {}
         }
@@ -330,14 +338,14 @@ impl Locked {
 
     /// Books the message that a status describes.
     #[inline(always)]
-    pub fn received(&mut self, account: &Account, route: Route, status: Status) {
-        if let (bytes, false) = self.read_status(status) {
-            self.books.received(account, route, bytes);
+    pub fn received(&mut self, account: &Account, route: Route, status: Status, by_site: bool) {
+        if let Some(bytes) = self.read_status(status) {
+            self.books.received(account, route, bytes, by_site);
         }
     }
 
     pub fn read_file(&mut self, account: &Account, status: Status) {
-        let (bytes, _) = self.read_status(status);
+        let bytes = self.read_status(status).unwrap_or(0);
         account.add_size(bytes);
         account.add_bytes(0, bytes, true);
     }
@@ -345,7 +353,7 @@ impl Locked {
     /// The request is gone, and what it brought in is never known.
     #[inline(never)]
     pub fn abandoned(&mut self, handle: Handle, began: Moment) {
-        self.completed(handle, began, None);
+        self.completed(handle, began, None, false);
         let key = self.abi.key(handle);
         self.requests
             .by_handle
@@ -364,8 +372,13 @@ impl Locked {
     #[inline(always)]
     pub fn replaced(&mut self, request: Handles) {
         if self.is_shared() {
-            let request = self.insert(self.abi.handle_at(request, 0), Work::Booked, None);
-            (request.active, request.persistent) = (false, false);
+            self.replace(request);
         }
+    }
+
+    #[inline(never)]
+    fn replace(&mut self, request: Handles) {
+        let request = self.insert(self.abi.handle_at(request, 0), Work::Booked, None);
+        (request.active, request.persistent) = (false, false);
     }
 }

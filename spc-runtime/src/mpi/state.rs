@@ -19,8 +19,8 @@ use super::library::Library;
 use super::requests::Requests;
 use crate::record::map::Map;
 use crate::record::{Books, Route};
-use crate::sys::KeepErrno;
 use crate::sys::biased::BiasedLock;
+use crate::sys::{KeepErrno, rarely};
 
 pub struct State {
     pub abi: Abi,
@@ -31,6 +31,8 @@ pub struct State {
     /// The sender and the communicator's id of each message that a probe has matched.
     pub messages: Map<Option<(Route, u64)>>,
     type_sizes: Map<Option<u64>>,
+    /// The datatype that was looked up last, and its size. No ABI has a valid handle 0.
+    recent_type: (Handle, u64),
 }
 
 struct Shared(UnsafeCell<State>);
@@ -47,6 +49,7 @@ static STATE: Shared = Shared(UnsafeCell::new(State {
     requests: Requests::new(),
     messages: Map::new(),
     type_sizes: Map::new(),
+    recent_type: (Handle(0), 0),
 }));
 
 /// The state, locked. It has no size, so that passing it around costs nothing.
@@ -93,45 +96,53 @@ impl Locked {
     /// looked at, since it may be null.
     #[inline(always)]
     pub fn known_bytes(&mut self, count: Count, datatype: Handle) -> Option<u64> {
-        let key = self.abi.key(datatype);
-        match self.type_sizes.get_again(key) {
-            Some(Some(size)) => Some((count.0 as u64).wrapping_mul(*size)),
-            _ => (count.0 <= 0).then_some(0),
+        if self.recent_type.0 != datatype {
+            rarely();
+            let Some(&Some(size)) = self.type_sizes.get(self.abi.key(datatype)) else {
+                return (count.0 <= 0).then_some(0);
+            };
+            self.recent_type = (datatype, size);
         }
+        Some((count.0 as u64).wrapping_mul(self.recent_type.1))
     }
 
     /// For a count and a type that MPI has accepted.
     #[inline(always)]
     pub fn bytes(&mut self, count: Count, datatype: Handle) -> u64 {
-        self.known_bytes(count, datatype)
-            .unwrap_or_else(|| (count.0 as u64).wrapping_mul(self.learn_type(datatype)))
+        match self.recent_type {
+            (recent, size) if recent == datatype => (count.0 as u64).wrapping_mul(size),
+            _ => self.bytes_of_another_type(count, datatype),
+        }
     }
 
     #[cold]
     #[inline(never)]
-    fn learn_type(&mut self, datatype: Handle) -> u64 {
-        let size = self.ask(|library| library.type_size(datatype)).unwrap_or(0);
-        let key = self.abi.key(datatype);
-        *self.type_sizes.entry(key).insert(size)
+    fn bytes_of_another_type(&mut self, count: Count, datatype: Handle) -> u64 {
+        self.known_bytes(count, datatype).unwrap_or_else(|| {
+            let size = self.ask(|library| library.type_size(datatype)).unwrap_or(0);
+            let key = self.abi.key(datatype);
+            (count.0 as u64).wrapping_mul(*self.type_sizes.entry(key).insert(size))
+        })
     }
 
     /// Its handle may come back for another type.
     pub fn forget_type(&mut self, datatype: Handle) {
         let key = self.abi.key(datatype);
         self.type_sizes.get_mut(key).map(Option::take);
+        self.recent_type = (Handle(0), 0);
     }
 
-    /// The bytes of a status that MPI has filled, and whether its operation was cancelled.
+    /// The bytes of a status that MPI has filled, unless its operation was cancelled.
     #[inline(always)]
-    pub fn read_status(&mut self, status: Status) -> (u64, bool) {
-        self.abi.status_count.read(status).unwrap_or_else(|| self.ask_about_status(status))
+    pub fn read_status(&mut self, status: Status) -> Option<u64> {
+        self.abi.status_count.read_usual(status).or_else(|| self.read_unusual_status(status))
     }
 
     #[cold]
     #[inline(never)]
-    fn ask_about_status(&mut self, status: Status) -> (u64, bool) {
+    fn read_unusual_status(&mut self, status: Status) -> Option<u64> {
         let byte = self.abi.byte;
-        self.ask(|library| library.read_status(status, byte)).unwrap_or((0, true))
+        self.ask(|library| library.read_status(status, byte))?
     }
 }
 

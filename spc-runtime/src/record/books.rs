@@ -11,8 +11,9 @@ use super::peers::KeyedTable;
 use super::sites::Sites;
 use super::{SEGMENT, classic, watermark};
 use crate::config::Settings;
+use crate::sys::rarely;
 
-/// A peer's world rank and the index of its row.
+/// A peer's world rank in the high half, and in the low half the offset of its row, plus one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Route(pub NonZeroU64);
 
@@ -21,18 +22,22 @@ impl Route {
     pub const UNKNOWN: Self = Self::new(NONE as u32, 0);
 
     const fn new(world_rank: u32, row: usize) -> Self {
-        Self(NonZeroU64::MIN.saturating_add((row as u64) << 33 | (world_rank as u64) << 1))
+        assert!(row < SEGMENT.peers().rows.len());
+        let offset = (row * size_of::<PeerRow>()) as u64;
+        Self(NonZeroU64::MIN.saturating_add((world_rank as u64) << 32 | offset))
     }
 
     #[inline(always)]
     pub fn world_rank(self) -> u32 {
-        (self.0.get() >> 1) as u32
+        (self.0.get() >> 32) as u32
     }
 
     #[inline(always)]
+    #[allow(unsafe_code)]
     fn row(self) -> &'static PeerRow {
-        let rows = SEGMENT.peers().rows;
-        &rows[(self.0.get() >> 33) as usize % rows.len()]
+        let offset = self.0.get() as u32 as usize - 1;
+        // SAFETY: every route's word comes from `new`, which has checked the row.
+        unsafe { &*SEGMENT.peers().rows.as_ptr().byte_add(offset) }
     }
 }
 
@@ -86,8 +91,14 @@ impl Books {
 
     #[inline(always)]
     pub fn sent(&mut self, account: &Account, route: Route, bytes: u64, by_site: bool) {
-        let bin = self.size_edges.iter().position(|&edge| bytes <= edge).unwrap_or(0);
-        classic(at::SIZE_BINS + bin).add(1);
+        if bytes <= self.size_edges[0] {
+            classic(at::SIZE_BINS).add(1);
+        } else {
+            // Longer messages take long enough to hide the search.
+            rarely();
+            let bin = self.size_edges.iter().position(|&edge| bytes <= edge).unwrap_or(0);
+            classic(at::SIZE_BINS + bin).add(1);
+        }
         classic(at::MESSAGES_SENT).add(1);
         classic(at::BYTES_SENT).add(bytes);
         watermark::MESSAGE_SIZE.set(bytes);
@@ -106,13 +117,14 @@ impl Books {
     }
 
     #[inline(always)]
-    pub fn received(&mut self, account: &Account, route: Route, bytes: u64) {
+    pub fn received(&mut self, account: &Account, route: Route, bytes: u64, by_site: bool) {
         classic(at::BYTES_RECEIVED).add(bytes);
         watermark::MESSAGE_SIZE.set(bytes);
         account.add_size(bytes);
         account.function.bytes_received.add(bytes);
-        // Without sites this is a row that nobody reads, which is cheaper than asking.
-        account.site.bytes_received.add(bytes);
+        if by_site {
+            account.site.bytes_received.add(bytes);
+        }
         let peer = route.row();
         peer.messages_received.add(1);
         peer.bytes_received.add(bytes);

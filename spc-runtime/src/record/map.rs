@@ -5,8 +5,6 @@
 //! deletes: a value becomes vacant in place, ready for MPI to use its handle again, and is dropped
 //! when the map would otherwise grow.
 
-use std::ptr::NonNull;
-
 use crate::sys::rarely;
 
 pub trait Value: Default {
@@ -33,20 +31,11 @@ pub struct Map<V> {
     mask: usize,
     used: usize,
     rebuilt_with: usize,
-    /// What [`get_again`](Self::get_again) found last, until the slots move.
-    recent: (u64, Option<NonNull<V>>),
 }
 
 impl<V: Value> Map<V> {
     pub const fn new() -> Self {
-        Self {
-            slots: Vec::new(),
-            multiplier: GOLDEN,
-            mask: 0,
-            used: 0,
-            rebuilt_with: 0,
-            recent: (0, None),
-        }
+        Self { slots: Vec::new(), multiplier: GOLDEN, mask: 0, used: 0, rebuilt_with: 0 }
     }
 
     /// Keys must differ in their low 38 bits to spread out.
@@ -93,18 +82,6 @@ impl<V: Value> Map<V> {
         Some(&mut self.slots[index].1)
     }
 
-    /// For maps in which one key tends to be asked for many times in a row.
-    #[inline(always)]
-    #[allow(unsafe_code)]
-    pub fn get_again(&mut self, key: u64) -> Option<&mut V> {
-        if self.recent.0 != key {
-            rarely();
-            self.recent = (key, self.get_mut(key).map(NonNull::from));
-        }
-        // SAFETY: it points into the slots, which have not moved since, and `self` is borrowed whole.
-        self.recent.1.map(|mut value| unsafe { value.as_mut() })
-    }
-
     /// The value of a key other than 0, which is vacant if the key is new.
     #[inline(always)]
     pub fn entry(&mut self, key: u64) -> &mut V {
@@ -119,7 +96,6 @@ impl<V: Value> Map<V> {
     #[cold]
     #[inline(never)]
     fn claim(&mut self, key: u64) -> usize {
-        self.recent = (0, None);
         let full = (self.used + 1) * spread(self.used) > self.slots.len();
         let collides = || !self.is_at(self.home(key), 0);
         if full || collides() && self.used > self.rebuilt_with + self.rebuilt_with / 4 {

@@ -19,7 +19,6 @@ use crate::record::{find_origin, trace};
 use crate::sys::{KeepErrno, shielded};
 
 /// A fast path is for exactly one state of the recording.
-pub const GENERAL: u8 = 0;
 pub const COUNTS: u8 = Recording::ACTIVE;
 pub const PROFILE: u8 = Recording::ACTIVE | Recording::TIMED;
 pub const TRACE: u8 = PROFILE | Recording::TRACED;
@@ -33,22 +32,22 @@ pub struct Admitted {
 }
 
 /// Lets a call onto a fast path if all that it needs is ready: it is the thread's outermost call,
-/// the lock is free, and its site has been seen. This calls no function, so the arguments can
+/// the lock is free, and its site and handles are known. This calls no function, so the arguments can
 /// stay in their registers.
 #[inline(always)]
-pub fn admit(path: u8, Entry { slot, caller }: Entry) -> Option<Admitted> {
+pub fn admit(path: u8, Entry { slot, caller }: Entry, shape: &mut impl Shape) -> Option<Admitted> {
     let thread = Thread::current();
     if Recording::now().0 != path || thread.mpi_frame.get() != 0 {
         return None;
     }
     let row = if path != COUNTS { Some(thread.claimed_row()?) } else { None };
-    let state = Locked::try_new()?;
+    let mut state = Locked::try_new()?;
     let account = if path != COUNTS {
         state.books.sites.get(slot.site_key(), caller)
     } else {
         slot.account()
     }?;
-    Some(Admitted { state, account, row })
+    shape.look_up(&mut state).then_some(Admitted { state, account, row })
 }
 
 #[inline(always)]
@@ -59,8 +58,13 @@ pub fn fast(
     shape: &mut impl Shape,
     real: impl FnOnce(Option<Status>) -> i32,
 ) -> i32 {
-    let mode =
-        Mode { counted: true, timed: call.row.is_some(), outermost: true, traced: path == TRACE };
+    let mode = Mode {
+        counted: true,
+        timed: call.row.is_some(),
+        outermost: true,
+        traced: path == TRACE,
+        fast: true,
+    };
     as_outermost(
         #[inline(always)]
         || record(call, mode, Clock::Cycles, function, shape, real),
@@ -72,7 +76,7 @@ pub fn general(wrapper: &Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
     let (slot, recording) = (entry.slot, Recording::now());
     let address = if let Some(address) = slot.resolve(wrapper.symbol) {
         match (recording.0, wrapper.bodies) {
-            (COUNTS, &[_, body, ..]) | (PROFILE, &[_, _, body, _]) | (TRACE, &[_, _, _, body]) => {
+            (COUNTS, &[_, body, ..]) | (PROFILE, &[_, _, body, ..]) | (TRACE, &[_, _, _, body]) => {
                 slot.jump_to(wrapper, body)
             }
             _ if recording.has(Recording::NEVER) => slot.jump_to(wrapper, address),
@@ -97,9 +101,15 @@ pub fn general(wrapper: &Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
         let counted =
             outermost && visibility == Visibility::Counted && !recording.has(Recording::PAUSED);
         let (timed, traced) = (recording.has(Recording::TIMED), recording.is_tracing());
-        let mode =
-            Mode { counted, timed: outermost && timed, outermost, traced: outermost && traced };
-        let call = prepare(mode, wrapper.function, entry, shape.moves_data());
+        let mode = Mode {
+            counted,
+            timed: outermost && timed,
+            outermost,
+            traced: outermost && traced,
+            fast: false,
+        };
+        let mut call = prepare(mode, wrapper.function, entry, shape.moves_data());
+        shape.look_up(&mut call.state);
         record(call, mode, recording.clock(), wrapper.function, shape, |status| {
             wrapper.forward(address, status)
         })

@@ -17,7 +17,8 @@ pub use slot::find;
 
 /// Each row is `<speed> <name> [+ <form>]… (<parameters>) => <shape>;`.
 ///
-/// - `hot` functions get code of their own for each level, and `cold` ones share theirs.
+/// - `hot` functions get a fast path for each level and for tracing. `warm` ones get none for tracing
+///   or for their large form. `cold` ones, which take microseconds or are seldom called, get none.
 /// - `+ large` also wraps `MPI_<name>_c`, and `+ extension` Open MPI 4's `MPIX_<name>`.
 macro_rules! functions {
     ($($speed:ident $name:ident $(+ $form:ident)* ($($parameters:tt)*) => $shape:expr;)*) => {$(
@@ -25,13 +26,14 @@ macro_rules! functions {
     )*};
     (@forms [$($form:ident)*] $row:tt) => { $(functions!(@form $form $row);)* };
     (@form plain $row:tt) => { functions!(@wrap "MPI_" "" $row); };
+    (@form large (warm $($row:tt)*)) => { functions!(@form large (cold $($row)*)); };
     (@form large $row:tt) => { functions!(@wrap "MPI_" "_c" $row); };
     (@form extension $row:tt) => { functions!(@wrap "MPIX_" "" $row); };
 
     (@wrap $prefix:literal $suffix:literal ($speed:ident $name:ident ($($arg:ident: $type:ty),*) $shape:expr)) => {
         #[allow(clippy::too_many_arguments, clippy::macro_metavars_in_unsafe)]
         const _: () = {
-            use $crate::hooks::mpi::intercept::{self, GENERAL};
+            use $crate::hooks::mpi::intercept;
             use $crate::hooks::mpi::slot::{Entry, Slot, Wrapper, padded};
             use $crate::record::account::Function;
 
@@ -41,38 +43,27 @@ macro_rules! functions {
             #[unsafe(link_section = ".bss.spc_slots")]
             static SLOTS: [Slot; 2] = [Slot::new(), Slot::new()];
 
+            #[inline(always)]
+            #[allow(unused_variables)]
+            unsafe fn shape($($arg: usize),*) -> impl $crate::hooks::mpi::shapes::Shape {
+                // SAFETY: a test holds the row's types against the real headers.
+                $(let $arg = unsafe { <$type>::read($arg, !$suffix.is_empty()) };)*
+                $shape
+            }
+
             #[inline(never)]
-            unsafe extern "C-unwind" fn body<const PATH: u8>(
+            #[unsafe(link_section = concat!(".text.spc_general", $suffix))]
+            unsafe extern "C-unwind" fn general(
                 $($arg: usize,)* slot: f64, return_address: f64, stack: f64, frame: f64,
             ) -> i32 {
-                // SAFETY: only a stub jumps here, with these in the floating-point registers.
+                // SAFETY: a stub has put these in the floating-point registers.
                 let entry = unsafe { Entry::new(slot, return_address, stack, frame) };
-                let admitted = if PATH == GENERAL { None } else { intercept::admit(PATH, entry) };
-                if PATH != GENERAL && admitted.is_none() {
-                    $crate::sys::rarely();
-                    // SAFETY: the same call goes on.
-                    return unsafe { body::<GENERAL>($($arg,)* slot, return_address, stack, frame) };
-                }
-                let mut shape = {
-                    // SAFETY: a test holds the row's types against the real headers.
-                    $(#[allow(unused_variables)] let $arg = unsafe { <$type>::read($arg, !$suffix.is_empty()) };)*
-                    $shape
-                };
-                if let Some(call) = admitted {
-                    #[allow(unused_variables)]
-                    return intercept::fast(PATH, call, FUNCTION, &mut shape, |status| {
-                        type Real = unsafe extern "C-unwind" fn($(functions!(@word $arg)),*) -> i32;
-                        // SAFETY: it is the function that the program meant to call.
-                        unsafe {
-                            let real = std::mem::transmute::<usize, Real>(entry.slot.real());
-                            real($(status.filter(|_| <$type>::IS_STATUS).map_or($arg, Status::address)),*)
-                        }
-                    });
-                }
+                // SAFETY: they are the arguments of the call in progress.
+                let mut shape = unsafe { shape($($arg),*) };
                 let wrapper = Wrapper {
                     function: FUNCTION,
                     symbol: &PROFILING_NAME[usize::from(std::ptr::eq(entry.slot, &SLOTS[0]))..],
-                    bodies: &functions!(@bodies $speed).map(|body| body as usize),
+                    bodies: &functions!(@bodies $speed $suffix ($($arg: $type),*)),
                     arguments: padded([$($arg),*]),
                     status_at: const { $crate::mpi::args::first_set(&[$(<$type>::IS_STATUS),*]) },
                     narrows: !$suffix.is_empty() $(&& <$type>::narrows($arg))*,
@@ -85,21 +76,56 @@ macro_rules! functions {
         };
     };
     (@word $arg:ident) => { usize };
-    (@bodies cold) => { [body::<GENERAL> as *const ()] };
-    (@bodies hot) => {
+    (@bodies cold $suffix:literal $parameters:tt) => { [general as *const () as usize] };
+    (@bodies warm $suffix:literal $parameters:tt) => {
         [
-            body::<GENERAL> as *const (),
-            body::<{ intercept::COUNTS }> as _,
-            body::<{ intercept::PROFILE }> as _,
-            body::<{ intercept::TRACE }> as _,
+            general as *const () as usize,
+            functions!(@fast COUNTS $suffix $parameters),
+            functions!(@fast PROFILE $suffix $parameters),
         ]
     };
+    (@bodies hot $suffix:literal $parameters:tt) => {
+        [
+            general as *const () as usize,
+            functions!(@fast COUNTS $suffix $parameters),
+            functions!(@fast PROFILE $suffix $parameters),
+            functions!(@fast TRACE $suffix $parameters),
+        ]
+    };
+    (@fast $path:ident $suffix:literal ($($arg:ident: $type:ty),*)) => {{
+        // A process runs one path, so the code of the others never becomes resident.
+        #[unsafe(link_section = concat!(".text.spc_", stringify!($path), $suffix))]
+        unsafe extern "C-unwind" fn fast(
+            $($arg: usize,)* slot: f64, return_address: f64, stack: f64, frame: f64,
+        ) -> i32 {
+            // SAFETY: as in `general`.
+            let entry = unsafe { Entry::new(slot, return_address, stack, frame) };
+            // SAFETY: as in `general`.
+            let mut shape = unsafe { shape($($arg),*) };
+            let Some(call) = intercept::admit(intercept::$path, entry, &mut shape) else {
+                $crate::sys::rarely();
+                drop(shape);
+                // SAFETY: the same call goes on.
+                return unsafe { general($($arg,)* slot, return_address, stack, frame) };
+            };
+            #[allow(unused_variables)]
+            intercept::fast(intercept::$path, call, FUNCTION, &mut shape, |status| {
+                type Real = unsafe extern "C-unwind" fn($(functions!(@word $arg)),*) -> i32;
+                // SAFETY: it is the function that the program meant to call.
+                unsafe {
+                    let real = std::mem::transmute::<usize, Real>(entry.slot.real());
+                    real($(status.filter(|_| <$type>::IS_STATUS).map_or($arg, Status::address)),*)
+                }
+            })
+        }
+        fast as *const () as usize
+    }};
     (@export $slot:literal $symbol:expr) => {
         const _: () = {
             #[unsafe(naked)]
             #[unsafe(export_name = $symbol)]
             extern "C" fn stub() {
-                $crate::sys::arch::enter_through!(SLOTS, $slot * size_of::<Slot>(), body::<GENERAL>)
+                $crate::sys::arch::enter_through!(SLOTS, $slot * size_of::<Slot>(), general)
             }
         };
     };

@@ -33,8 +33,8 @@ impl Locked {
     fn trace_status(&mut self, order: u64, (route, communicator): (Route, u64), status: Status) {
         let (peer, tag) = (route.world_rank(), self.abi.tag(status) as u32);
         match self.read_status(status) {
-            (_, true) => trace::outcome(Event::Cancel(order)),
-            (bytes, false) => {
+            None => trace::outcome(Event::Cancel(order)),
+            Some(bytes) => {
                 trace::outcome(Event::Receive(Message { order, communicator, peer, tag, bytes }))
             }
         }

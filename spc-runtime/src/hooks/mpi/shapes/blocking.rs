@@ -2,79 +2,85 @@
 
 use spc_layout::records::WaitKind;
 
-use super::envelope::{Envelope, Outgoing, learn};
+use super::envelope::{Envelope, Outgoing};
+use super::sending::Sending;
 use super::{Call, Shape};
 use crate::mpi::abi::SUCCESS;
 use crate::mpi::args::Status;
+use crate::mpi::state::Locked;
 use crate::record::Route;
+use crate::sys::rarely;
 
-/// A blocking send, receive, or both. What can be is looked up before the call, since another thread
-/// may free the type or the communicator while it lasts.
+/// A blocking send, receive, or both.
 pub struct Blocking {
-    send: Option<Outgoing>,
+    send: Option<Sending>,
     receive: Option<(Envelope, Status)>,
-    destination: Option<Route>,
-    bytes: Option<u64>,
-    source: Option<Route>,
-    /// The communicator's id, where that is known with a peer.
-    id: u64,
+    /// With the communicator's id, if it is known before the call.
+    source: Option<(Route, u64)>,
 }
 
 impl Blocking {
     #[inline(always)]
     pub fn new(send: Option<Outgoing>, receive: Option<(Envelope, Status)>) -> Self {
-        Self { send, receive, destination: None, bytes: None, source: None, id: 0 }
+        Self { send: send.map(Sending::new), receive, source: None }
     }
 }
 
 impl Shape for Blocking {
     #[inline(always)]
+    fn look_up(&mut self, state: &mut Locked) -> bool {
+        if let Some((from, _)) = self.receive {
+            self.source = state.met_in(from.comm, from.rank);
+        }
+        let Some(send) = &mut self.send else { return true };
+        send.look_up(state)
+    }
+
+    #[inline(always)]
     fn before(&mut self, call: &mut Call) -> Option<Status> {
-        self.send = self.send.filter(|send| call.mode.outermost && !send.to.is_null(&call.state));
-        self.receive =
-            self.receive.filter(|(from, _)| call.mode.outermost && !from.is_null(&call.state));
-        if let Some(send) = self.send {
-            let known = send.to.known(&mut call.state);
-            call.wait_for(
-                send.to.wait(WaitKind::BlockingSend, known.unwrap_or((Route::UNKNOWN, 0))),
-            );
-            self.destination = known.map(|(route, _)| route);
-            self.id = known.map_or(0, |(_, id)| id);
-            self.bytes = call.state.known_bytes(send.count, send.datatype);
+        if !call.mode.outermost {
+            return None;
+        }
+        if let Some(send) = self.send.as_mut().filter(|send| !send.is_null(call)) {
+            let to = send.message.to;
+            if !call.mode.fast {
+                send.peer = to.known(&mut call.state);
+            }
             if let Some(current) = call.current {
-                current.set_sending(self.bytes);
+                let peer = send.peer.unwrap_or((Route::UNKNOWN, 0));
+                current.push_wait(to.wait(WaitKind::BlockingSend, peer));
+                current.set_sending(send.bytes);
             }
         }
         let (from, status) = self.receive.as_mut()?;
-        let (source, wait) = from.expect(&mut call.state);
-        self.source = source;
-        self.id = wait.communicator;
-        call.wait_for(wait);
+        if let Some(source) = self.source {
+            call.wait_for(from.wait(WaitKind::Receive, source));
+        } else if from.is_null(&call.state) {
+            return None;
+        } else {
+            rarely();
+            let (source, wait) = from.expect(&mut call.state);
+            self.source = source.map(|route| (route, wait.communicator));
+            call.wait_for(wait);
+        }
         call.need(status)
     }
 
     #[inline(always)]
     fn after(&mut self, call: &mut Call, code: i32) {
         let Some(account) = call.counted().filter(|_| code == SUCCESS) else { return };
-        let state = &mut call.state;
         if let Some(send) = self.send {
-            let known = self.destination.map(|route| (route, self.id));
-            let (route, id) = known.unwrap_or_else(|| learn(state, send.to.comm, send.to.rank));
-            let bytes = self.bytes.unwrap_or_else(|| state.bytes(send.count, send.datatype));
-            state.books.sent(account, route, bytes, call.mode.timed);
-            if call.mode.traced {
-                state.trace_send((route, id), send.to.tag, bytes);
-            }
+            send.book(call);
         }
-        if let Some((from, status)) = self.receive {
-            let (route, id) = match self.source {
-                Some(route) => (route, self.id),
-                None => from.sender(state, status),
-            };
-            state.received(account, route, status);
-            if call.mode.traced {
-                state.trace_receive((route, id), status);
-            }
+        let (Some((from, status)), state) = (self.receive, &mut call.state) else { return };
+        let source = match self.source {
+            Some(source) => source,
+            None if from.is_null(state) => return,
+            None => from.sender(state, status),
+        };
+        state.received(account, source.0, status, call.mode.timed);
+        if call.mode.traced {
+            state.trace_receive(source, status);
         }
     }
 

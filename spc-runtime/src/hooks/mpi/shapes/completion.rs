@@ -4,7 +4,7 @@
 
 use spc_layout::records::WaitRow;
 
-use super::{Call, Shape};
+use super::{Call, Mode, Shape};
 use crate::mpi::abi::SUCCESS;
 use crate::mpi::args::{Handle, Handles, Ints, Status};
 use crate::mpi::requests::Moment;
@@ -70,6 +70,7 @@ impl Poll {
 }
 
 impl Shape for Poll {
+    #[inline(always)]
     fn before(&mut self, call: &mut Call) -> Option<Status> {
         match (call.current.filter(|current| current.lists_waits())?, self.request) {
             (current, Some(request)) => _ = call.state.list_wait(request, current, true),
@@ -78,6 +79,7 @@ impl Shape for Poll {
         None
     }
 
+    #[inline(always)]
     fn after(&mut self, _: &mut Call, code: i32) {
         self.found = code != SUCCESS || self.flag.get(0) != 0;
     }
@@ -139,7 +141,8 @@ impl Shape for One {
             if call.mode.traced {
                 call.state.trace_completion(self.request, self.began, Some(self.status));
             }
-            self.found = call.state.completed(self.request, self.began, Some(self.status));
+            let (status, by_site) = (Some(self.status), call.mode.completes_by_site());
+            self.found = call.state.completed(self.request, self.began, status, by_site);
         }
     }
 
@@ -206,9 +209,7 @@ struct Returned {
     count: usize,
     statuses: Option<Status>,
     began: Moment,
-    /// If not, only requests with bytes to come matter.
-    timed: bool,
-    traced: bool,
+    mode: Mode,
 }
 
 impl Returned {
@@ -223,11 +224,13 @@ impl Returned {
             // Null requests, and sends that were complete at once, come in runs of one handle.
             if std::mem::replace(&mut previous, request) != request {
                 let status = self.statuses.map(|first| first.offset(nth * status_size));
-                if self.traced {
+                if self.mode.traced {
                     state.trace_completion(request, self.began, status);
                 }
-                found |= state.completed(request, self.began, status);
-                if !self.timed && !state.requests.need_statuses() {
+                found |=
+                    state.completed(request, self.began, status, self.mode.completes_by_site());
+                // A call that is not timed only cares for requests with bytes to come.
+                if !self.mode.timed && !state.requests.need_statuses() {
                     break;
                 }
             }
@@ -295,14 +298,8 @@ impl Shape for Many {
         let Some((handles, room)) = self.copy.take() else { return };
         let state = &mut call.state;
         let statuses = (!state.abi.ignores(self.statuses)).then_some(self.statuses);
-        let returned = Returned {
-            handles,
-            count: self.count,
-            statuses,
-            began: self.began,
-            timed: call.mode.timed,
-            traced: call.mode.traced,
-        };
+        let returned =
+            Returned { handles, count: self.count, statuses, began: self.began, mode: call.mode };
         let is_set = |flag: Option<Ints>| flag.is_none_or(|flag| flag.get(0) != 0);
         let (completed, indices) = match self.which {
             _ if code != SUCCESS && code != state.abi.err_in_status => (0, None),

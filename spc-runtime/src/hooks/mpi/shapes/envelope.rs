@@ -56,15 +56,17 @@ impl Envelope {
         WaitRow::new(kind, route.world_rank(), self.tag.into(), id)
     }
 
+    #[inline(always)]
+    fn wait_for_any(self, id: u64) -> WaitRow<u64> {
+        WaitRow::new(WaitKind::Receive, WaitRow::ANY_SOURCE, self.tag.into(), id)
+    }
+
     /// The sender, unless that may be anyone, and what a receive or probe waits for.
     #[inline(always)]
     pub(super) fn expect(self, state: &mut Locked) -> (Option<Route>, WaitRow<u64>) {
         if self.rank == state.abi.any_source {
             let id = state.known(Object::Comm(self.comm)).map_or(0, |communicator| communicator.id);
-            return (
-                None,
-                WaitRow::new(WaitKind::Receive, WaitRow::ANY_SOURCE, self.tag.into(), id),
-            );
+            return (None, self.wait_for_any(id));
         }
         let known = self.known(state);
         (
@@ -86,14 +88,16 @@ impl Envelope {
             let (route, id) = self.accepted(state);
             return (Work::Receive(route), self.wait(WaitKind::Receive, (route, id)));
         }
-        let peers = state.accepted(self.comm).map(|communicator| communicator.peers.clone());
-        (peers.map_or(Work::Receive(Route::UNKNOWN), Work::ReceiveAmong), self.expect(state).1)
+        match state.accepted(self.comm) {
+            Some(known) => (Work::ReceiveAmong(known.peers.clone()), self.wait_for_any(known.id)),
+            None => (Work::Receive(Route::UNKNOWN), self.wait_for_any(0)),
+        }
     }
 }
 
 #[cold]
 #[inline(never)]
-pub(super) fn learn(state: &mut Locked, comm: Comm, rank: i32) -> (Route, u64) {
+fn learn(state: &mut Locked, comm: Comm, rank: i32) -> (Route, u64) {
     state.accepted(comm);
     state.route_in(Object::Comm(comm), rank).unwrap_or((Route::UNKNOWN, 0))
 }

@@ -14,6 +14,7 @@ pub mod objects;
 pub mod one_sided;
 pub mod posting;
 pub mod probes;
+mod sending;
 pub mod volume;
 
 use spc_layout::records::WaitRow;
@@ -24,6 +25,13 @@ use crate::record::account::Account;
 use crate::record::thread::CurrentCall;
 
 pub trait Shape {
+    /// With the state locked. It changes nothing in the books, and calls no function. Returns whether
+    /// the call may take a fast path: all that it will need is known.
+    #[inline(always)]
+    fn look_up(&mut self, _state: &mut Locked) -> bool {
+        true
+    }
+
     /// With the state locked. Returns a status to pass instead of the program's.
     fn before(&mut self, _call: &mut Call) -> Option<Status> {
         None
@@ -82,6 +90,16 @@ pub struct Mode {
     pub outermost: bool,
     /// It goes into the timeline.
     pub traced: bool,
+    /// It is on a fast path, so [`Shape::look_up`] has found everything.
+    pub fast: bool,
+}
+
+impl Mode {
+    /// Whether a request that it completes may have been posted from a site.
+    #[inline(always)]
+    pub fn completes_by_site(self) -> bool {
+        self.timed || !self.fast
+    }
 }
 
 pub struct Call {

@@ -3,56 +3,43 @@
 use spc_layout::classic::UNSIZED_RECEIVES;
 use spc_layout::records::{WaitKind, WaitRow};
 
-use super::envelope::{Envelope, Outgoing, from, learn};
+use super::envelope::{Envelope, Outgoing, from};
+use super::sending::Sending;
 use super::{Call, Shape};
 use crate::mpi::abi::{Family, SUCCESS};
-use crate::mpi::args::{Comm, Handle, Handles, Status};
+use crate::mpi::args::{Comm, Handle, Handles};
 use crate::mpi::requests::Work;
 use crate::mpi::state::Locked;
 use crate::record::account::Account;
 use crate::record::{Route, classic};
+use crate::sys::rarely;
 
-/// A non-blocking send. Its lookups come first, where the processor overlaps them with the call.
-pub struct PostsSend {
-    send: Outgoing,
-    request: Handles,
-    known: Option<(Route, u64)>,
-    bytes: Option<u64>,
-}
+/// A non-blocking send.
+pub struct PostsSend(Sending, Handles);
 
 impl PostsSend {
     #[inline(always)]
     pub fn new(send: Outgoing, request: Handles) -> Self {
-        Self { send, request, known: None, bytes: None }
+        Self(Sending::new(send), request)
     }
 }
 
 impl Shape for PostsSend {
     #[inline(always)]
-    fn before(&mut self, call: &mut Call) -> Option<Status> {
-        self.known = call.state.met_in(self.send.to.comm, self.send.to.rank);
-        self.bytes = call.state.known_bytes(self.send.count, self.send.datatype);
-        None
+    fn look_up(&mut self, state: &mut Locked) -> bool {
+        self.0.look_up(state)
     }
 
     #[inline(always)]
     fn after(&mut self, call: &mut Call, code: i32) {
-        let Outgoing { to, count, datatype } = self.send;
-        let known = match self.known {
-            _ if code != SUCCESS => return,
-            Some(known) => known,
-            None if to.is_null(&call.state) => return call.state.replaced(self.request),
-            None if !call.mode.outermost => (Route::UNKNOWN, 0),
-            None => learn(&mut call.state, to.comm, to.rank),
-        };
-        if let Some(account) = call.counted() {
-            let bytes = self.bytes.unwrap_or_else(|| call.state.bytes(count, datatype));
-            call.state.books.sent(account, known.0, bytes, call.mode.timed);
-            if call.mode.traced {
-                call.state.trace_send(known, to.tag, bytes);
-            }
+        let &mut Self(send, request) = self;
+        if code != SUCCESS {
+            return rarely();
         }
-        call.posted(self.request, to.wait(WaitKind::Send, known));
+        match send.book(call) {
+            Some(peer) => call.posted(request, send.message.to.wait(WaitKind::Send, peer)),
+            None => call.state.replaced(request),
+        }
     }
 
     fn moves_data(&self) -> bool {
@@ -75,15 +62,15 @@ impl PostsReceive {
 
 impl Shape for PostsReceive {
     #[inline(always)]
-    fn before(&mut self, call: &mut Call) -> Option<Status> {
-        self.known = call.state.met_in(self.from.comm, self.from.rank);
-        None
+    fn look_up(&mut self, state: &mut Locked) -> bool {
+        self.known = state.met_in(self.from.comm, self.from.rank);
+        true
     }
 
     #[inline(always)]
     fn after(&mut self, call: &mut Call, code: i32) {
         if code != SUCCESS {
-            return;
+            return rarely();
         }
         let from = self.from;
         let (request, account) = (call.state.abi.handle_at(self.request, 0), call.counted());
@@ -105,6 +92,7 @@ impl Shape for PostsReceive {
 }
 
 /// A receive from any source, or the first from its peer.
+#[cold]
 #[inline(never)]
 fn post_rare(
     state: &mut Locked,

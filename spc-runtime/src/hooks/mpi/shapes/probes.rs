@@ -98,7 +98,7 @@ impl Shape for Matched {
         match (self.result, self.sender, call.counted()) {
             _ if code != SUCCESS => {}
             (Outcome::Now(status), Some((route, id)), Some(account)) => {
-                call.state.received(account, route, status);
+                call.state.received(account, route, status, call.mode.timed);
                 if call.mode.traced {
                     call.state.trace_receive((route, id), status);
                 }

@@ -11,14 +11,14 @@ use crate::mpi::args::*;
 
 functions! {
     hot Barrier(comm: Comm) => Collective::new(comm, Blocking, Barrier);
-    cold Ibarrier(comm: Comm, request: Handles)
+    warm Ibarrier(comm: Comm, request: Handles)
         => Collective::new(comm, Nonblocking(request), Barrier);
     cold Barrier_init + extension (comm: Comm, info: Info, request: Handles)
         => Collective::new(comm, Persistent(request), Barrier);
 
     hot Bcast + large (buf: Ptr, count: Count, datatype: Datatype, root: Int, comm: Comm)
         => Collective::new(comm, Blocking, Bcast(count, datatype, root));
-    cold Ibcast + large (
+    warm Ibcast + large (
         buf: Ptr, count: Count, datatype: Datatype, root: Int, comm: Comm, request: Handles
     ) => Collective::new(comm, Nonblocking(request), Bcast(count, datatype, root));
     cold Bcast_init + large + extension (
@@ -33,7 +33,7 @@ functions! {
         comm, Blocking,
         Gather(sendbuf, Same(sendcount, sendtype), Same(recvcount, recvtype), root),
     );
-    cold Igather + large (
+    warm Igather + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcount: Count,
         recvtype: Datatype, root: Int, comm: Comm, request: Handles
     ) => Collective::new(
@@ -48,14 +48,14 @@ functions! {
         Gather(sendbuf, Same(sendcount, sendtype), Same(recvcount, recvtype), root),
     );
 
-    cold Gatherv + large (
+    warm Gatherv + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcounts: Counts,
         rdispls: Counts, recvtype: Datatype, root: Int, comm: Comm
     ) => Collective::new(
         comm, Blocking,
         Gather(sendbuf, Same(sendcount, sendtype), Counted(recvcounts, recvtype), root),
     );
-    cold Igatherv + large (
+    warm Igatherv + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcounts: Counts,
         rdispls: Counts, recvtype: Datatype, root: Int, comm: Comm, request: Handles
     ) => Collective::new(
@@ -77,7 +77,7 @@ functions! {
         comm, Blocking,
         Scatter(Same(sendcount, sendtype), recvbuf, Same(recvcount, recvtype), root),
     );
-    cold Iscatter + large (
+    warm Iscatter + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcount: Count,
         recvtype: Datatype, root: Int, comm: Comm, request: Handles
     ) => Collective::new(
@@ -92,14 +92,14 @@ functions! {
         Scatter(Same(sendcount, sendtype), recvbuf, Same(recvcount, recvtype), root),
     );
 
-    cold Scatterv + large (
+    warm Scatterv + large (
         sendbuf: Ptr, sendcounts: Counts, sdispls: Counts, sendtype: Datatype, recvbuf: Ptr,
         recvcount: Count, recvtype: Datatype, root: Int, comm: Comm
     ) => Collective::new(
         comm, Blocking,
         Scatter(Counted(sendcounts, sendtype), recvbuf, Same(recvcount, recvtype), root),
     );
-    cold Iscatterv + large (
+    warm Iscatterv + large (
         sendbuf: Ptr, sendcounts: Counts, sdispls: Counts, sendtype: Datatype, recvbuf: Ptr,
         recvcount: Count, recvtype: Datatype, root: Int, comm: Comm, request: Handles
     ) => Collective::new(
@@ -121,7 +121,7 @@ functions! {
         comm, Blocking,
         Allgather(sendbuf, Same(sendcount, sendtype), Same(recvcount, recvtype)),
     );
-    cold Iallgather + large (
+    warm Iallgather + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcount: Count,
         recvtype: Datatype, comm: Comm, request: Handles
     ) => Collective::new(
@@ -136,14 +136,14 @@ functions! {
         Allgather(sendbuf, Same(sendcount, sendtype), Same(recvcount, recvtype)),
     );
 
-    cold Allgatherv + large (
+    warm Allgatherv + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcounts: Counts,
         rdispls: Counts, recvtype: Datatype, comm: Comm
     ) => Collective::new(
         comm, Blocking,
         Allgather(sendbuf, Same(sendcount, sendtype), Counted(recvcounts, recvtype)),
     );
-    cold Iallgatherv + large (
+    warm Iallgatherv + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcounts: Counts,
         rdispls: Counts, recvtype: Datatype, comm: Comm, request: Handles
     ) => Collective::new(
@@ -165,7 +165,7 @@ functions! {
         comm, Blocking,
         Alltoall(sendbuf, Same(sendcount, sendtype), Same(recvcount, recvtype)),
     );
-    cold Ialltoall + large (
+    warm Ialltoall + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcount: Count,
         recvtype: Datatype, comm: Comm, request: Handles
     ) => Collective::new(
@@ -180,14 +180,14 @@ functions! {
         Alltoall(sendbuf, Same(sendcount, sendtype), Same(recvcount, recvtype)),
     );
 
-    cold Alltoallv + large (
+    warm Alltoallv + large (
         sendbuf: Ptr, sendcounts: Counts, sdispls: Counts, sendtype: Datatype, recvbuf: Ptr,
         recvcounts: Counts, rdispls: Counts, recvtype: Datatype, comm: Comm
     ) => Collective::new(
         comm, Blocking,
         Alltoall(sendbuf, Counted(sendcounts, sendtype), Counted(recvcounts, recvtype)),
     );
-    cold Ialltoallv + large (
+    warm Ialltoallv + large (
         sendbuf: Ptr, sendcounts: Counts, sdispls: Counts, sendtype: Datatype, recvbuf: Ptr,
         recvcounts: Counts, rdispls: Counts, recvtype: Datatype, comm: Comm, request: Handles
     ) => Collective::new(
@@ -203,14 +203,14 @@ functions! {
         Alltoall(sendbuf, Counted(sendcounts, sendtype), Counted(recvcounts, recvtype)),
     );
 
-    cold Alltoallw + large (
+    warm Alltoallw + large (
         sendbuf: Ptr, sendcounts: Counts, sdispls: Counts, sendtypes: Handles, recvbuf: Ptr,
         recvcounts: Counts, rdispls: Counts, recvtypes: Handles, comm: Comm
     ) => Collective::new(
         comm, Blocking,
         Alltoall(sendbuf, Typed(sendcounts, sendtypes), Typed(recvcounts, recvtypes)),
     );
-    cold Ialltoallw + large (
+    warm Ialltoallw + large (
         sendbuf: Ptr, sendcounts: Counts, sdispls: Counts, sendtypes: Handles, recvbuf: Ptr,
         recvcounts: Counts, rdispls: Counts, recvtypes: Handles, comm: Comm, request: Handles
     ) => Collective::new(

@@ -8,14 +8,14 @@ use crate::hooks::mpi::shapes::volume::Volume::{NeighborAllgather, NeighborAllto
 use crate::mpi::args::*;
 
 functions! {
-    cold Neighbor_allgather + large (
+    warm Neighbor_allgather + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcount: Count,
         recvtype: Datatype, comm: Comm
     ) => Collective::new(
         comm, Blocking,
         NeighborAllgather(Same(sendcount, sendtype), Same(recvcount, recvtype)),
     );
-    cold Ineighbor_allgather + large (
+    warm Ineighbor_allgather + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcount: Count,
         recvtype: Datatype, comm: Comm, request: Handles
     ) => Collective::new(
@@ -30,14 +30,14 @@ functions! {
         NeighborAllgather(Same(sendcount, sendtype), Same(recvcount, recvtype)),
     );
 
-    cold Neighbor_allgatherv + large (
+    warm Neighbor_allgatherv + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcounts: Counts,
         rdispls: Counts, recvtype: Datatype, comm: Comm
     ) => Collective::new(
         comm, Blocking,
         NeighborAllgather(Same(sendcount, sendtype), Counted(recvcounts, recvtype)),
     );
-    cold Ineighbor_allgatherv + large (
+    warm Ineighbor_allgatherv + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcounts: Counts,
         rdispls: Counts, recvtype: Datatype, comm: Comm, request: Handles
     ) => Collective::new(
@@ -52,14 +52,14 @@ functions! {
         NeighborAllgather(Same(sendcount, sendtype), Counted(recvcounts, recvtype)),
     );
 
-    cold Neighbor_alltoall + large (
+    warm Neighbor_alltoall + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcount: Count,
         recvtype: Datatype, comm: Comm
     ) => Collective::new(
         comm, Blocking,
         NeighborAlltoall(Same(sendcount, sendtype), Same(recvcount, recvtype)),
     );
-    cold Ineighbor_alltoall + large (
+    warm Ineighbor_alltoall + large (
         sendbuf: Ptr, sendcount: Count, sendtype: Datatype, recvbuf: Ptr, recvcount: Count,
         recvtype: Datatype, comm: Comm, request: Handles
     ) => Collective::new(
@@ -74,14 +74,14 @@ functions! {
         NeighborAlltoall(Same(sendcount, sendtype), Same(recvcount, recvtype)),
     );
 
-    cold Neighbor_alltoallv + large (
+    warm Neighbor_alltoallv + large (
         sendbuf: Ptr, sendcounts: Counts, sdispls: Counts, sendtype: Datatype, recvbuf: Ptr,
         recvcounts: Counts, rdispls: Counts, recvtype: Datatype, comm: Comm
     ) => Collective::new(
         comm, Blocking,
         NeighborAlltoall(Counted(sendcounts, sendtype), Counted(recvcounts, recvtype)),
     );
-    cold Ineighbor_alltoallv + large (
+    warm Ineighbor_alltoallv + large (
         sendbuf: Ptr, sendcounts: Counts, sdispls: Counts, sendtype: Datatype, recvbuf: Ptr,
         recvcounts: Counts, rdispls: Counts, recvtype: Datatype, comm: Comm, request: Handles
     ) => Collective::new(
@@ -97,14 +97,14 @@ functions! {
         NeighborAlltoall(Counted(sendcounts, sendtype), Counted(recvcounts, recvtype)),
     );
 
-    cold Neighbor_alltoallw + large (
+    warm Neighbor_alltoallw + large (
         sendbuf: Ptr, sendcounts: Counts, sdispls: Ptr, sendtypes: Handles, recvbuf: Ptr,
         recvcounts: Counts, rdispls: Ptr, recvtypes: Handles, comm: Comm
     ) => Collective::new(
         comm, Blocking,
         NeighborAlltoall(Typed(sendcounts, sendtypes), Typed(recvcounts, recvtypes)),
     );
-    cold Ineighbor_alltoallw + large (
+    warm Ineighbor_alltoallw + large (
         sendbuf: Ptr, sendcounts: Counts, sdispls: Ptr, sendtypes: Handles, recvbuf: Ptr,
         recvcounts: Counts, rdispls: Ptr, recvtypes: Handles, comm: Comm, request: Handles
     ) => Collective::new(

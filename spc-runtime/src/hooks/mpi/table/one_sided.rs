@@ -27,7 +27,7 @@ functions! {
         buf: Ptr, count: Count, datatype: Datatype, target: Int, displacement: Long,
         target_count: Count, target_type: Datatype, win: Win
     ) => Access::put(win, target, count, datatype);
-    cold Rput + large (
+    warm Rput + large (
         buf: Ptr, count: Count, datatype: Datatype, target: Int, displacement: Long,
         target_count: Count, target_type: Datatype, win: Win, request: Handles
     ) => Access::put(win, target, count, datatype).with(request);
@@ -35,50 +35,50 @@ functions! {
         buf: Ptr, count: Count, datatype: Datatype, target: Int, displacement: Long,
         target_count: Count, target_type: Datatype, win: Win
     ) => Access::get(win, target, count, datatype);
-    cold Rget + large (
+    warm Rget + large (
         buf: Ptr, count: Count, datatype: Datatype, target: Int, displacement: Long,
         target_count: Count, target_type: Datatype, win: Win, request: Handles
     ) => Access::get(win, target, count, datatype).with(request);
-    cold Accumulate + large (
+    warm Accumulate + large (
         buf: Ptr, count: Count, datatype: Datatype, target: Int, displacement: Long,
         target_count: Count, target_type: Datatype, op: Op, win: Win
     ) => Access::put(win, target, count, datatype);
-    cold Raccumulate + large (
+    warm Raccumulate + large (
         buf: Ptr, count: Count, datatype: Datatype, target: Int, displacement: Long,
         target_count: Count, target_type: Datatype, op: Op, win: Win, request: Handles
     ) => Access::put(win, target, count, datatype).with(request);
-    cold Get_accumulate + large (
+    warm Get_accumulate + large (
         buf: Ptr, count: Count, datatype: Datatype, result: Ptr, result_count: Count,
         result_type: Datatype, target: Int, displacement: Long, target_count: Count,
         target_type: Datatype, op: Op, win: Win
     ) => Access::put(win, target, count, datatype).and_get(result_count, result_type, Some(op));
-    cold Rget_accumulate + large (
+    warm Rget_accumulate + large (
         buf: Ptr, count: Count, datatype: Datatype, result: Ptr, result_count: Count,
         result_type: Datatype, target: Int, displacement: Long, target_count: Count,
         target_type: Datatype, op: Op, win: Win, request: Handles
     ) => Access::put(win, target, count, datatype).and_get(result_count, result_type, Some(op))
         .with(request);
-    cold Fetch_and_op(
+    warm Fetch_and_op(
         buf: Ptr, result: Ptr, datatype: Datatype, target: Int, displacement: Long, op: Op, win: Win
     ) => Access::put(win, target, Count(1), datatype).and_get(Count(1), datatype, Some(op));
-    cold Compare_and_swap(
+    warm Compare_and_swap(
         buf: Ptr, compare: Ptr, result: Ptr, datatype: Datatype, target: Int, displacement: Long,
         win: Win
     ) => Access::put(win, target, Count(1), datatype).and_get(Count(1), datatype, None);
 
-    cold Win_fence(assertion: Int, win: Win) => Synchronises(Object::Win(win));
-    cold Win_start(group: Group, assertion: Int, win: Win) => Plain;
-    cold Win_complete(win: Win) => Plain;
-    cold Win_post(group: Group, assertion: Int, win: Win) => Plain;
-    cold Win_wait(win: Win) => Plain;
-    cold Win_test(win: Win, flag: Ints) => Poll::new(None, flag);
-    cold Win_lock(kind: Int, rank: Int, assertion: Int, win: Win) => Plain;
-    cold Win_unlock(rank: Int, win: Win) => Plain;
-    cold Win_lock_all(assertion: Int, win: Win) => Plain;
-    cold Win_unlock_all(win: Win) => Plain;
+    warm Win_fence(assertion: Int, win: Win) => Synchronises(Object::Win(win));
+    warm Win_start(group: Group, assertion: Int, win: Win) => Plain;
+    warm Win_complete(win: Win) => Plain;
+    warm Win_post(group: Group, assertion: Int, win: Win) => Plain;
+    warm Win_wait(win: Win) => Plain;
+    warm Win_test(win: Win, flag: Ints) => Poll::new(None, flag);
+    warm Win_lock(kind: Int, rank: Int, assertion: Int, win: Win) => Plain;
+    warm Win_unlock(rank: Int, win: Win) => Plain;
+    warm Win_lock_all(assertion: Int, win: Win) => Plain;
+    warm Win_unlock_all(win: Win) => Plain;
     hot Win_flush(rank: Int, win: Win) => Plain;
     hot Win_flush_local(rank: Int, win: Win) => Plain;
-    cold Win_flush_all(win: Win) => Plain;
-    cold Win_flush_local_all(win: Win) => Plain;
+    warm Win_flush_all(win: Win) => Plain;
+    warm Win_flush_local_all(win: Win) => Plain;
     hot Win_sync(win: Win) => Plain;
 }

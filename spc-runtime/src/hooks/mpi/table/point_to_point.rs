@@ -12,17 +12,17 @@ use crate::mpi::args::*;
 functions! {
     hot Send + large (buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm)
         => Blocking::new(Some(to(count, datatype, dest, tag, comm)), None);
-    cold Bsend + large (buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm)
+    warm Bsend + large (buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm)
         => Blocking::new(Some(to(count, datatype, dest, tag, comm)), None);
     hot Ssend + large (buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm)
         => Blocking::new(Some(to(count, datatype, dest, tag, comm)), None);
-    cold Rsend + large (buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm)
+    warm Rsend + large (buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm)
         => Blocking::new(Some(to(count, datatype, dest, tag, comm)), None);
     hot Isend + large (
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm,
         request: Handles
     ) => PostsSend::new(to(count, datatype, dest, tag, comm), request);
-    cold Ibsend + large (
+    warm Ibsend + large (
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm,
         request: Handles
     ) => PostsSend::new(to(count, datatype, dest, tag, comm), request);
@@ -30,7 +30,7 @@ functions! {
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm,
         request: Handles
     ) => PostsSend::new(to(count, datatype, dest, tag, comm), request);
-    cold Irsend + large (
+    warm Irsend + large (
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, comm: Comm,
         request: Handles
     ) => PostsSend::new(to(count, datatype, dest, tag, comm), request);
@@ -70,7 +70,7 @@ functions! {
     ) => Blocking::new(
         Some(to(count, datatype, dest, tag, comm)), Some((from(source, recvtag, comm), status)),
     );
-    cold Sendrecv_replace + large (
+    warm Sendrecv_replace + large (
         buf: Ptr, count: Count, datatype: Datatype, dest: Int, tag: Int, source: Int, recvtag: Int,
         comm: Comm, status: Status
     ) => Blocking::new(
@@ -100,7 +100,7 @@ functions! {
         => Probe::new(from(source, tag, comm), Some(flag), Some((message, status)));
     hot Mrecv + large (buf: Ptr, count: Count, datatype: Datatype, message: Handles, status: Status)
         => Matched::new(message, Outcome::Now(status));
-    cold Imrecv + large (
+    warm Imrecv + large (
         buf: Ptr, count: Count, datatype: Datatype, message: Handles, request: Handles
     ) => Matched::new(message, Outcome::Later(request));
 
@@ -116,10 +116,10 @@ functions! {
     ) => Prepares::PartitionedReceive(
         to(Count(count.wrapping_mul(partitions.into())), datatype, peer, tag, comm), request,
     );
-    cold Pready(partition: Int, request: Request) => Plain;
+    warm Pready(partition: Int, request: Request) => Plain;
     cold Pready_range(low: Int, high: Int, request: Request) => Plain;
     cold Pready_list(length: Int, partitions: Ints, request: Request) => Plain;
-    cold Parrived(request: Request, partition: Int, flag: Ints) => Poll::new(Some(request), flag);
+    warm Parrived(request: Request, partition: Int, flag: Ints) => Poll::new(Some(request), flag);
 
     cold Buffer_detach + large (buffer: Ptr, size: Counts) => Plain;
     cold Comm_detach_buffer + large (comm: Comm, buffer: Ptr, size: Counts) => Plain;

@@ -11,7 +11,7 @@ functions! {
     hot Reduce + large (
         sendbuf: Ptr, recvbuf: Ptr, count: Count, datatype: Datatype, op: Op, root: Int, comm: Comm
     ) => Collective::new(comm, Blocking, Reduce(count, datatype, root));
-    cold Ireduce + large (
+    warm Ireduce + large (
         sendbuf: Ptr, recvbuf: Ptr, count: Count, datatype: Datatype, op: Op, root: Int, comm: Comm,
         request: Handles
     ) => Collective::new(comm, Nonblocking(request), Reduce(count, datatype, root));
@@ -32,10 +32,10 @@ functions! {
         info: Info, request: Handles
     ) => Collective::new(comm, Persistent(request), Allreduce(count, datatype));
 
-    cold Scan + large (
+    warm Scan + large (
         sendbuf: Ptr, recvbuf: Ptr, count: Count, datatype: Datatype, op: Op, comm: Comm
     ) => Collective::new(comm, Blocking, Allreduce(count, datatype));
-    cold Iscan + large (
+    warm Iscan + large (
         sendbuf: Ptr, recvbuf: Ptr, count: Count, datatype: Datatype, op: Op, comm: Comm,
         request: Handles
     ) => Collective::new(comm, Nonblocking(request), Allreduce(count, datatype));
@@ -44,10 +44,10 @@ functions! {
         info: Info, request: Handles
     ) => Collective::new(comm, Persistent(request), Allreduce(count, datatype));
 
-    cold Exscan + large (
+    warm Exscan + large (
         sendbuf: Ptr, recvbuf: Ptr, count: Count, datatype: Datatype, op: Op, comm: Comm
     ) => Collective::new(comm, Blocking, Exscan(count, datatype));
-    cold Iexscan + large (
+    warm Iexscan + large (
         sendbuf: Ptr, recvbuf: Ptr, count: Count, datatype: Datatype, op: Op, comm: Comm,
         request: Handles
     ) => Collective::new(comm, Nonblocking(request), Exscan(count, datatype));
@@ -56,10 +56,10 @@ functions! {
         info: Info, request: Handles
     ) => Collective::new(comm, Persistent(request), Exscan(count, datatype));
 
-    cold Reduce_scatter + large (
+    warm Reduce_scatter + large (
         sendbuf: Ptr, recvbuf: Ptr, counts: Counts, datatype: Datatype, op: Op, comm: Comm
     ) => Collective::new(comm, Blocking, ReduceScatter(Counted(counts, datatype)));
-    cold Ireduce_scatter + large (
+    warm Ireduce_scatter + large (
         sendbuf: Ptr, recvbuf: Ptr, counts: Counts, datatype: Datatype, op: Op, comm: Comm,
         request: Handles
     ) => Collective::new(comm, Nonblocking(request), ReduceScatter(Counted(counts, datatype)));
@@ -68,10 +68,10 @@ functions! {
         info: Info, request: Handles
     ) => Collective::new(comm, Persistent(request), ReduceScatter(Counted(counts, datatype)));
 
-    cold Reduce_scatter_block + large (
+    warm Reduce_scatter_block + large (
         sendbuf: Ptr, recvbuf: Ptr, count: Count, datatype: Datatype, op: Op, comm: Comm
     ) => Collective::new(comm, Blocking, ReduceScatter(Same(count, datatype)));
-    cold Ireduce_scatter_block + large (
+    warm Ireduce_scatter_block + large (
         sendbuf: Ptr, recvbuf: Ptr, count: Count, datatype: Datatype, op: Op, comm: Comm,
         request: Handles
     ) => Collective::new(comm, Nonblocking(request), ReduceScatter(Same(count, datatype)));
