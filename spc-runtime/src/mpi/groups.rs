@@ -10,6 +10,7 @@ use std::rc::Rc;
 use super::args::Handle;
 use super::state::Locked;
 use crate::record::Route;
+use crate::sys::rarely;
 
 /// By rank, for those that have been met.
 pub type Routes = [Cell<Option<NonZeroU64>>];
@@ -17,7 +18,11 @@ pub type Routes = [Cell<Option<NonZeroU64>>];
 /// A negative rank is beyond any size.
 #[inline(always)]
 pub fn known_route(routes: &Routes, rank: i32) -> Option<Route> {
-    routes.get(rank as u32 as usize)?.get().map(Route)
+    let Some(route) = routes.get(rank as u32 as usize) else {
+        rarely();
+        return None;
+    };
+    route.get().map(Route)
 }
 
 /// The processes that a communicator's ranks name. Its duplicates, windows and files share it.

@@ -339,8 +339,17 @@ impl Locked {
     /// Books the message that a status describes.
     #[inline(always)]
     pub fn received(&mut self, account: &Account, route: Route, status: Status, by_site: bool) {
+        match self.abi.status_count.read_usual(status) {
+            Some(bytes) => self.books.received(account, route, bytes, by_site),
+            None => self.received_unusual(account, route, status),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn received_unusual(&mut self, account: &Account, route: Route, status: Status) {
         if let Some(bytes) = self.read_status(status) {
-            self.books.received(account, route, bytes, by_site);
+            self.books.received(account, route, bytes, true);
         }
     }
 

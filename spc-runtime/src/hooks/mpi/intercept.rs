@@ -16,7 +16,7 @@ use crate::mpi::state::Locked;
 use crate::record::account::{Account, Function};
 use crate::record::thread::{CurrentCall, Thread};
 use crate::record::{find_origin, trace};
-use crate::sys::{KeepErrno, shielded};
+use crate::sys::{KeepErrno, rarely, shielded};
 
 /// A fast path is for exactly one state of the recording.
 pub const COUNTS: u8 = Recording::ACTIVE;
@@ -38,6 +38,7 @@ pub struct Admitted {
 pub fn admit(path: u8, Entry { slot, caller }: Entry, shape: &mut impl Shape) -> Option<Admitted> {
     let thread = Thread::current();
     if Recording::now().0 != path || thread.mpi_frame.get() != 0 {
+        rarely();
         return None;
     }
     let row = if path != COUNTS { Some(thread.claimed_row()?) } else { None };

@@ -45,6 +45,7 @@ impl Shape for Blocking {
             let to = send.message.to;
             if !call.mode.fast {
                 send.peer = to.known(&mut call.state);
+                send.bytes = call.state.known_bytes(send.message.count, send.message.datatype);
             }
             if let Some(current) = call.current {
                 let peer = send.peer.unwrap_or((Route::UNKNOWN, 0));
@@ -68,7 +69,7 @@ impl Shape for Blocking {
 
     #[inline(always)]
     fn after(&mut self, call: &mut Call, code: i32) {
-        let Some(account) = call.counted().filter(|_| code == SUCCESS) else { return };
+        let Some(account) = call.counted().filter(|_| code == SUCCESS) else { return rarely() };
         if let Some(send) = self.send {
             send.book(call);
         }

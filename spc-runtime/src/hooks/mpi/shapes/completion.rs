@@ -10,6 +10,7 @@ use crate::mpi::args::{Handle, Handles, Ints, Status};
 use crate::mpi::requests::Moment;
 use crate::mpi::state::Locked;
 use crate::record::thread::{Scratch, Thread};
+use crate::sys::rarely;
 
 pub struct Start(pub i32, pub Handles);
 
@@ -132,6 +133,7 @@ impl Shape for One {
     #[inline(always)]
     fn after(&mut self, call: &mut Call, code: i32) {
         if code != SUCCESS {
+            rarely();
             self.found = true;
             if let Some(pointer) = self.pointer.filter(|pointer| !pointer.is_null()) {
                 let now = call.state.abi.handle_at(pointer, 0);

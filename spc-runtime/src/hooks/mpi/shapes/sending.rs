@@ -26,12 +26,12 @@ impl Sending {
     pub fn look_up(&mut self, state: &mut Locked) -> bool {
         let Outgoing { to, count, datatype } = self.message;
         self.peer = state.met_in(to.comm, to.rank);
-        if self.peer.is_none() && to.is_null(state) {
+        if self.peer.is_none() {
             rarely();
-            return true;
+            return to.is_null(state);
         }
         self.bytes = state.known_bytes(count, datatype);
-        self.peer.is_some() && self.bytes.is_some()
+        self.bytes.is_some()
     }
 
     #[inline(always)]
