@@ -42,11 +42,13 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     double outer_ns = now_ns() - start;
 
-    MPI_Request request;
-    MPI_Irecv(&in, 1, MPI_DOUBLE, 0, 0, MPI_COMM_SELF, &request);
-    MPI_Send(&out, 1, MPI_DOUBLE, 0, 0, MPI_COMM_SELF);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    MPI_Allreduce(&out, &in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    for (int round = 0; round < 10; round++) {
+        MPI_Request request;
+        MPI_Irecv(&in, 1, MPI_DOUBLE, 0, 0, MPI_COMM_SELF, &request);
+        MPI_Send(&out, 1, MPI_DOUBLE, 0, 0, MPI_COMM_SELF);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Allreduce(&out, &in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    }
     printf("resident_kib %ld\n", resident_kib());
 
     start = now_ns();

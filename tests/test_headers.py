@@ -27,8 +27,8 @@ C_TYPES = {
 def table_rows():
     """The name, further forms and parameter types of each row."""
     text = "".join(path.read_text() for path in (SOURCE / "hooks/mpi/table").glob("*.rs"))
-    rows = re.findall(r"^\s*(?:hot|cold) (\w+)([\w +]*)\(([^)]*)\)\s*=>", text, re.MULTILINE)
-    assert len(rows) == len(re.findall(r"^\s*(?:hot|cold) ", text, re.MULTILINE)) > 200
+    rows = re.findall(r"^\s*(?:hot|warm|cold) (\w+)([\w +]*)\(([^)]*)\)\s*=>", text, re.MULTILINE)
+    assert len(rows) == len(re.findall(r"^\s*(?:hot|warm|cold) ", text, re.MULTILINE)) > 200
     return [(name, forms, re.findall(r": (\w+)", types)) for name, forms, types in rows]
 
 

@@ -106,17 +106,19 @@ pub fn is_built_in(name: &str) -> bool {
 /// A built-in counter's kind and unit, which its name gives away. Open MPI's own descriptors say
 /// nothing else.
 pub fn kind_and_unit(name: &str) -> (Kind, Unit) {
-    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
-    let kind = if has(&["_MAX_"]) {
+    let words: Vec<_> = name.as_bytes().split(|&byte| byte == b'_').collect();
+    let has = |word: &str| words.contains(&word.as_bytes());
+    let holds_bytes = has("ALLOCATION") || has("DATA");
+    let kind = if has("MAX") {
         Kind::Watermark
-    } else if has(&["_IN_QUEUE", "_QUEUE_ALLOCATION", "_QUEUE_DATA", "_LAST_", "_POSTED_"]) {
+    } else if name.ends_with("_IN_QUEUE") || holds_bytes || has("LAST") || has("POSTED") {
         Kind::Gauge
     } else {
         Kind::Sum
     };
-    let unit = if has(&["_TIME"]) {
+    let unit = if has("TIME") {
         Unit::Time
-    } else if has(&["_BYTES_", "_ALLOCATION", "_DATA"]) || kind != Kind::Sum && has(&["_SIZE"]) {
+    } else if has("BYTES") || holds_bytes || kind != Kind::Sum && has("SIZE") {
         Unit::Bytes
     } else {
         Unit::Count

@@ -41,11 +41,10 @@ impl HistogramRow {
 
 impl HistogramRow<u64> {
     pub fn histogram(&self) -> Histogram {
-        let mut counts = [0u64; Histogram::BUCKETS];
-        for (index, &count) in self.buckets.iter().enumerate() {
-            let sum = &mut counts[((index + 1) % 64).min(Histogram::BUCKETS - 1)];
-            *sum = sum.saturating_add(count);
-        }
+        let (exact, larger) = self.buckets[..63].split_at(Histogram::BUCKETS - 2);
+        let mut counts = [self.buckets[63]; Histogram::BUCKETS];
+        counts[1..=exact.len()].copy_from_slice(exact);
+        counts[Histogram::BUCKETS - 1] = larger.iter().copied().fold(0, u64::saturating_add);
         Histogram::from_buckets(&counts)
     }
 }

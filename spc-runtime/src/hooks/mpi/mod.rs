@@ -52,7 +52,7 @@ macro_rules! functions {
             }
 
             #[inline(never)]
-            #[unsafe(link_section = concat!(".text.spc_general", $suffix))]
+            #[unsafe(link_section = concat!(".text.spc_", stringify!($speed), $suffix))]
             unsafe extern "C-unwind" fn general(
                 $($arg: usize,)* slot: f64, return_address: f64, stack: f64, frame: f64,
             ) -> i32 {
@@ -80,21 +80,21 @@ macro_rules! functions {
     (@bodies warm $suffix:literal $parameters:tt) => {
         [
             general as *const () as usize,
-            functions!(@fast COUNTS $suffix $parameters),
-            functions!(@fast PROFILE $suffix $parameters),
+            functions!(@fast warm COUNTS $suffix $parameters),
+            functions!(@fast warm PROFILE $suffix $parameters),
         ]
     };
     (@bodies hot $suffix:literal $parameters:tt) => {
         [
             general as *const () as usize,
-            functions!(@fast COUNTS $suffix $parameters),
-            functions!(@fast PROFILE $suffix $parameters),
-            functions!(@fast TRACE $suffix $parameters),
+            functions!(@fast hot COUNTS $suffix $parameters),
+            functions!(@fast hot PROFILE $suffix $parameters),
+            functions!(@fast hot TRACE $suffix $parameters),
         ]
     };
-    (@fast $path:ident $suffix:literal ($($arg:ident: $type:ty),*)) => {{
-        // A process runs one path, so the code of the others never becomes resident.
-        #[unsafe(link_section = concat!(".text.spc_", stringify!($path), $suffix))]
+    (@fast $speed:ident $path:ident $suffix:literal ($($arg:ident: $type:ty),*)) => {{
+        // See `layout.ld`.
+        #[unsafe(link_section = concat!(".text.spc_", stringify!($path), $suffix, ".", stringify!($speed)))]
         unsafe extern "C-unwind" fn fast(
             $($arg: usize,)* slot: f64, return_address: f64, stack: f64, frame: f64,
         ) -> i32 {
