@@ -19,7 +19,7 @@
 
 #define FUNCTIONS(X) \
     X(Send) X(Isend) X(Irecv) X(Wait) X(Waitall) X(Test) X(Iprobe) X(Allreduce) X(Barrier) X(Bcast) \
-    X(Scan)
+    X(Scan) X(Alltoallv) X(Startall) X(Send_init) X(Request_free) X(Sendrecv) X(Put) X(Win_flush)
 #define FIELD(name) __typeof__(MPI_##name) *name;
 struct mpi { FUNCTIONS(FIELD) };
 static struct mpi hooked, unhooked;
@@ -30,6 +30,9 @@ static double in[WINDOW], out;
 static MPI_Comm comms[MANY];
 static MPI_Datatype types[MANY];
 static MPI_Request requests[IN_FLIGHT], pending;
+static MPI_Win window;
+/* Not a constant, or GCC takes MPICH's value for an array that is too small. */
+MPI_Status *no_statuses = MPI_STATUSES_IGNORE;
 
 /* Each pattern runs one block and returns its number of calls. */
 static int null_send(const struct mpi *m) {
@@ -77,7 +80,7 @@ static int post(const struct mpi *m, int pairs, int together) {
         for (int i = first; i < first + together; i++)
             m->Isend(&out, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[pairs + i]);
     }
-    m->Waitall(2 * pairs, requests, MPI_STATUSES_IGNORE);
+    m->Waitall(2 * pairs, requests, no_statuses);
     return 2 * pairs + 1;
 }
 
@@ -98,9 +101,53 @@ static int collectives(const struct mpi *m) {
     return 3000;
 }
 
-/* A function without a fast path of its own. */
-static int uncommon(const struct mpi *m) {
-    for (int i = 0; i < 3000; i++) m->Scan(&out, in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
+static int other_collectives(const struct mpi *m) {
+    int one = 1, zero = 0;
+    for (int i = 0; i < 1500; i++) {
+        m->Scan(&out, in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
+        m->Alltoallv(&out, &one, &zero, MPI_DOUBLE, in, &one, &zero, MPI_DOUBLE, MPI_COMM_SELF);
+    }
+    return 3000;
+}
+
+static int any_source(const struct mpi *m) {
+    for (int i = 0; i < MANY; i++) {
+        MPI_Datatype type = i % 2 ? MPI_INT : MPI_DOUBLE;
+        m->Irecv(in, 1, type, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &pending);
+        m->Send(&out, 1, type, rank, 0, MPI_COMM_WORLD);
+        m->Wait(&pending, MPI_STATUS_IGNORE);
+    }
+    return 3 * MANY;
+}
+
+static int sendrecv(const struct mpi *m) {
+    for (int i = 0; i < 3000; i++)
+        m->Sendrecv(&out, 1, MPI_DOUBLE, rank, 0, in, 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return 3000;
+}
+
+static int persistent(const struct mpi *m) {
+    for (int i = 0; i < 1500; i++) {
+        m->Startall(2, requests);
+        m->Waitall(2, requests, no_statuses);
+    }
+    return 3000;
+}
+
+static int one_sided(const struct mpi *m) {
+    for (int i = 0; i < 1500; i++) {
+        m->Put(&out, 1, MPI_DOUBLE, rank, 0, 1, MPI_DOUBLE, window);
+        m->Win_flush(rank, window);
+    }
+    return 3000;
+}
+
+/* MPI_Send_init has no fast path. */
+static int set_up(const struct mpi *m) {
+    for (int i = 0; i < 1500; i++) {
+        m->Send_init(&out, 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, &pending);
+        m->Request_free(&pending);
+    }
     return 3000;
 }
 
@@ -123,7 +170,8 @@ static const struct pattern {
     int (*run)(const struct mpi *);
 } patterns[] = {
     PATTERN(clocks), PATTERN(null_send), PATTERN(self_exchange), PATTERN(polling), PATTERN(windows),
-    PATTERN(collectives), PATTERN(uncommon),
+    PATTERN(collectives), PATTERN(other_collectives), PATTERN(any_source), PATTERN(sendrecv),
+    PATTERN(persistent), PATTERN(one_sided), PATTERN(set_up),
     PATTERN(communicators), PATTERN(datatypes), PATTERN(sites), PATTERN(in_flight),
 };
 
@@ -160,11 +208,22 @@ static void prepare(const char *name) {
         MPI_Type_commit(&types[i]);
     }
     if (!strcmp(name, "polling")) MPI_Irecv(in, 1, MPI_DOUBLE, rank, 7, MPI_COMM_WORLD, &pending);
+    if (!strcmp(name, "persistent")) {
+        MPI_Recv_init(in, 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, &requests[0]);
+        MPI_Send_init(&out, 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, &requests[1]);
+    }
+    if (!strcmp(name, "one_sided")) {
+        double *base;
+        MPI_Win_allocate(sizeof *base, sizeof *base, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
+        MPI_Win_lock_all(0, window);
+    }
 }
 
 static void clean_up(const char *name) {
     for (int i = 0; i < MANY && !strcmp(name, "communicators"); i++) MPI_Comm_free(&comms[i]);
     for (int i = 0; i < MANY && !strcmp(name, "datatypes"); i++) MPI_Type_free(&types[i]);
+    for (int i = 0; i < 2 && !strcmp(name, "persistent"); i++) MPI_Request_free(&requests[i]);
+    if (!strcmp(name, "one_sided")) MPI_Win_unlock_all(window), MPI_Win_free(&window);
     if (!strcmp(name, "polling")) {
         MPI_Send(&out, 1, MPI_DOUBLE, rank, 7, MPI_COMM_WORLD);
         MPI_Wait(&pending, MPI_STATUS_IGNORE);

@@ -62,7 +62,7 @@ impl Application {
     }
 
     pub fn io(&self, frequency: Frequency, texts: &mut Texts) -> Result<Vec<Io>, Cause> {
-        let sum = |[first, others]: [u64; 2]| first.saturating_add(others);
+        let sum = |lanes: [u64; 4]| lanes.into_iter().fold(0, u64::saturating_add);
         let io = self.io.iter().filter(|row| sum(row.calls) > 0).map(|row| {
             Ok(Io {
                 name: texts.get(row.name)?,

@@ -40,14 +40,14 @@ record! {
 }
 
 record! {
-    /// The first thread adds to element 0 of each pair, and all others to element 1.
+    /// The first thread and two more each add to an element of their own, and all others to the last.
     IoRow {
         name: text,
         /// 0 if the calls are only counted.
         timed: int,
-        calls: int[2],
-        bytes: int[2],
-        time: cycles[2],
+        calls: int[4],
+        bytes: int[4],
+        time: cycles[4],
     }
 }
 

@@ -10,7 +10,6 @@ use spc_layout::snapshot::Level;
 use super::recording::Recording;
 use super::{publication, summary};
 use crate::config::{self, SETTINGS, launch};
-use crate::record::thread::Thread;
 use crate::record::{self, SEGMENT, events, io};
 use crate::sys::{allocator, mapping, signals};
 
@@ -19,8 +18,7 @@ static IS_CONFIGURED: AtomicBool = AtomicBool::new(false);
 
 pub fn at_load() {
     let clock = Clock::best();
-    let role = &Thread::current().io_role;
-    role.set(role.get() | io::role::FIRST);
+    io::give_first_lane();
     if !config::matters_at_load() {
         return io::set_level(Level::Profile, clock);
     }

@@ -126,6 +126,16 @@ impl Counts {
             }
         })
     }
+
+    /// Of the first `len`.
+    #[inline(always)]
+    pub fn sum(self, len: usize) -> Count {
+        let mut sum = 0;
+        for index in 0..len {
+            sum += self.get(index).0;
+        }
+        Count(sum)
+    }
 }
 
 impl Ints {

@@ -148,12 +148,16 @@ impl Library {
         StatusCount::LAYOUTS.into_iter().find(reads_right).unwrap_or(StatusCount::OPAQUE)
     }
 
-    /// The bytes of a status, unless its operation was cancelled.
-    pub fn read_status(&self, status: Status, byte: Handle) -> Option<u64> {
-        let (mut bytes, mut cancelled) = (0i64, 0);
+    pub fn status_bytes(&self, status: Status, byte: Handle) -> u64 {
+        let mut bytes = 0i64;
         ask!(self, Get_elements_x(status.address(), byte.0, &raw mut bytes));
+        bytes.max(0) as u64
+    }
+
+    pub fn was_cancelled(&self, status: Status) -> bool {
+        let mut cancelled = 0;
         ask!(self, Test_cancelled(status.address(), &raw mut cancelled));
-        (cancelled == 0).then_some(bytes.max(0) as u64)
+        cancelled != 0
     }
 
     pub fn type_size(&self, datatype: Handle) -> u64 {

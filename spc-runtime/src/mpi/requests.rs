@@ -354,7 +354,7 @@ impl Locked {
     }
 
     pub fn read_file(&mut self, account: &Account, status: Status) {
-        let bytes = self.read_status(status).unwrap_or(0);
+        let bytes = self.status_bytes(status);
         account.add_size(bytes);
         account.add_bytes(0, bytes, true);
     }

@@ -141,8 +141,14 @@ impl Locked {
     #[cold]
     #[inline(never)]
     fn read_unusual_status(&mut self, status: Status) -> Option<u64> {
-        let byte = self.abi.byte;
-        self.ask(|library| library.read_status(status, byte))?
+        let was_cancelled = self.ask(|library| library.was_cancelled(status))?;
+        (!was_cancelled).then(|| self.status_bytes(status))
+    }
+
+    /// Whatever the status says of cancellation, which a file access leaves unset.
+    pub fn status_bytes(&mut self, status: Status) -> u64 {
+        let (usual, byte) = (self.abi.status_count.read_usual(status), self.abi.byte);
+        usual.or_else(|| self.ask(|library| library.status_bytes(status, byte))).unwrap_or(0)
     }
 }
 

@@ -4,7 +4,7 @@
 #![allow(unsafe_code)]
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, compiler_fence};
 
 use spc_layout::clock::Clock;
 use spc_layout::records::IoRow;
@@ -13,7 +13,7 @@ use spc_layout::word::Word;
 
 use super::SEGMENT;
 use super::thread::Thread;
-use crate::sys::arch;
+use crate::sys::{arch, rarely};
 
 macro_rules! calls {
     ($($timed:ident)*; $($counted:ident)*) => {
@@ -37,10 +37,16 @@ calls! {
 
 const _: () = assert!(CALLS <= SEGMENT.io().rows.len());
 
-/// What a thread's calls are. With no flag, they are added with locked instructions.
+/// The words of each total. All but the last have one thread to themselves, which adds to them
+/// without a locked instruction.
+const LANES: usize = 4;
+const SHARED_LANE: u8 = LANES as u8 - 1;
+static LANES_TAKEN: AtomicU8 = AtomicU8::new(1);
+
+/// What a thread's calls are.
 pub mod role {
-    /// The process's first thread, which has words of its own.
-    pub const FIRST: u8 = 1;
+    /// It has been given its lane.
+    pub const PLACED: u8 = 1;
     /// The calls are MPI's or our own.
     pub const MUTED: u8 = 2;
     /// It has called `vfork`, so this may be the child, running in the parent's memory.
@@ -69,6 +75,13 @@ pub fn set_level(level: Level, clock: Clock) {
     MODE.store(mode, Relaxed);
 }
 
+/// To the process's first thread, for which it is kept.
+pub fn give_first_lane() {
+    let thread = Thread::current();
+    thread.io_lane.set(0);
+    thread.io_role.set(thread.io_role.get() | role::PLACED);
+}
+
 /// Runs work of our own, whose I/O is not the program's.
 pub fn muted<T>(work: impl FnOnce() -> T) -> T {
     let role = &Thread::current().io_role;
@@ -87,7 +100,7 @@ fn rows() -> &'static [IoRow] {
 #[derive(Clone, Copy)]
 pub struct Booking {
     mode: u8,
-    is_first: bool,
+    lane: u8,
 }
 
 impl Booking {
@@ -96,9 +109,9 @@ impl Booking {
     pub fn usual() -> Option<Self> {
         let thread = Thread::current();
         let is_usual = thread.mpi_frame.get() == 0
-            && thread.io_role.get() == role::FIRST
+            && thread.io_role.get() == role::PLACED
             && MODE.load(Relaxed) == CYCLES;
-        is_usual.then_some(Self { mode: CYCLES, is_first: true })
+        is_usual.then_some(Self { mode: CYCLES, lane: thread.io_lane.get() })
     }
 
     /// `None` if the call is not to be counted.
@@ -115,7 +128,16 @@ impl Booking {
             }
             thread.io_role.set(role & !role::VFORKED);
         }
-        Some(Self { mode, is_first: role & role::FIRST != 0 })
+        if role & role::PLACED == 0 {
+            let next = |taken: u8| (taken < SHARED_LANE).then_some(taken + 1);
+            thread
+                .io_lane
+                .set(LANES_TAKEN.fetch_update(Relaxed, Relaxed, next).unwrap_or(SHARED_LANE));
+            // A signal handler must not find the role without the lane.
+            compiler_fence(Release);
+            thread.io_role.set(thread.io_role.get() | role::PLACED);
+        }
+        Some(Self { mode, lane: thread.io_lane.get() })
     }
 
     #[inline(always)]
@@ -131,18 +153,26 @@ impl Booking {
     #[inline(always)]
     pub fn book(self, call: Call, bytes: u64, cycles: u64) {
         let row = &rows()[call as usize];
-        for ([first, others], amount) in [(&row.calls, 1), (&row.bytes, bytes), (&row.time, cycles)]
-        {
-            if self.is_first {
-                arch::add_in_one_step(first.atomic(), amount);
-            } else if amount != 0 {
-                others.atomic().fetch_add(amount, Relaxed);
-            }
+        self.add(&row.calls, 1);
+        self.add(&row.bytes, bytes);
+        if (call as usize) < TIMED {
+            self.add(&row.time, cycles);
+        }
+    }
+
+    #[inline(always)]
+    fn add(self, total: &[Word; LANES], amount: u64) {
+        let [own @ .., shared] = total;
+        if let Some(own) = own.get(usize::from(self.lane)) {
+            arch::add_in_one_step(own.atomic(), amount);
+        } else {
+            rarely();
+            shared.atomic().fetch_add(amount, Relaxed);
         }
     }
 }
 
-fn pairs(row: &IoRow) -> [&[Word; 2]; 3] {
+fn totals_of(row: &IoRow) -> [&[Word; LANES]; 3] {
     [&row.calls, &row.bytes, &row.time]
 }
 
@@ -163,9 +193,11 @@ pub fn collect_early() {
     // SAFETY: as for `EARLY`.
     static MOVED: [[Word; 3]; CALLS] = unsafe { std::mem::zeroed() };
     for ((early, moved), row) in EARLY.iter().zip(&MOVED).zip(SEGMENT.io().rows) {
-        for ((early, moved), [_, others]) in pairs(early).into_iter().zip(moved).zip(pairs(row)) {
-            let total = early[0].get() + early[1].get();
-            others.atomic().fetch_add(total - moved.get(), Relaxed);
+        for ((early, moved), [.., shared]) in
+            totals_of(early).into_iter().zip(moved).zip(totals_of(row))
+        {
+            let total = early.iter().map(Word::get).sum::<u64>();
+            shared.atomic().fetch_add(total - moved.get(), Relaxed);
             moved.set(total);
         }
     }
@@ -173,14 +205,15 @@ pub fn collect_early() {
 
 /// The number of all calls and, if they are timed, their cycles.
 pub fn totals() -> (u64, Option<u64>) {
-    let sum = |of: fn(&IoRow) -> &[Word; 2]| rows().iter().flat_map(of).map(Word::get).sum();
+    let sum = |of: fn(&IoRow) -> &[Word; LANES]| rows().iter().flat_map(of).map(Word::get).sum();
     (sum(|row| &row.calls), (MODE.load(Relaxed) >= CYCLES).then(|| sum(|row| &row.time)))
 }
 
 /// The child has one thread, and starts from nothing.
 pub fn in_forked_child() {
     IN_SEGMENT.store(false, Relaxed);
-    EARLY.iter().flat_map(pairs).flatten().for_each(|word| word.set(0));
+    EARLY.iter().flat_map(totals_of).flatten().for_each(|word| word.set(0));
     let role = &Thread::current().io_role;
-    role.set(role.get() & role::MUTED | role::FIRST);
+    role.set(role.get() & role::MUTED);
+    give_first_lane();
 }

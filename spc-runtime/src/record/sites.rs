@@ -64,16 +64,16 @@ impl Sites {
     #[allow(unsafe_code)]
     pub fn get(&self, key: SiteKey, mut frame: Frame) -> Option<&'static Account> {
         let mut known = self.known.get(key.at(frame.return_address))?;
-        loop {
-            if let Known::Site(account) = known {
-                return Some(account);
-            }
-            crate::sys::rarely();
-            let Known::Binding(step) = *known else { return None };
+        if let Known::Site(account) = known {
+            return Some(account);
+        }
+        crate::sys::rarely();
+        while let Known::Binding(step) = *known {
             // SAFETY: the step was stored under this return address.
             frame = unsafe { frame.caller(step) }?;
             known = self.known.get(key.at(frame.return_address))?;
         }
+        if let Known::Site(account) = known { Some(account) } else { None }
     }
 
     pub fn forget_addresses(&mut self) {

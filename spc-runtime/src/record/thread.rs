@@ -24,8 +24,10 @@ pub struct Thread {
     /// Room for the handles and statuses of a call on many requests.
     scratch: Cell<Option<Scratch>>,
     pub sections: Cell<Option<Box<Sections>>>,
-    /// Flags from [`role`](super::io::role), and the process in which it last called `vfork`.
+    /// Flags from [`role`](super::io::role), the words that it adds to, and the process in which it
+    /// last called `vfork`.
     pub io_role: Cell<u8>,
+    pub(super) io_lane: Cell<u8>,
     pub vfork_parent: Cell<u32>,
     pub(super) trace: super::trace::Place,
 }

@@ -211,14 +211,18 @@ struct Returned {
     count: usize,
     statuses: Option<Status>,
     began: Moment,
-    mode: Mode,
 }
 
 impl Returned {
     /// Books the requests with these indices, each with the index of its status. Returns whether
     /// any had something to complete.
     #[inline(always)]
-    fn complete(self, state: &mut Locked, completed: impl Iterator<Item = (usize, usize)>) -> bool {
+    fn complete(
+        self,
+        state: &mut Locked,
+        mode: Mode,
+        completed: impl Iterator<Item = (usize, usize)>,
+    ) -> bool {
         let (wide, status_size) = (state.abi.wide_handles(), state.abi.status_size);
         let (mut found, mut previous) = (false, Handle(0));
         for (nth, index) in completed.filter(|&(_, index)| index < self.count) {
@@ -226,13 +230,12 @@ impl Returned {
             // Null requests, and sends that were complete at once, come in runs of one handle.
             if std::mem::replace(&mut previous, request) != request {
                 let status = self.statuses.map(|first| first.offset(nth * status_size));
-                if self.mode.traced {
+                if mode.traced {
                     state.trace_completion(request, self.began, status);
                 }
-                found |=
-                    state.completed(request, self.began, status, self.mode.completes_by_site());
+                found |= state.completed(request, self.began, status, mode.completes_by_site());
                 // A call that is not timed only cares for requests with bytes to come.
-                if !self.mode.timed && !state.requests.need_statuses() {
+                if !mode.timed && !state.requests.need_statuses() {
                     break;
                 }
             }
@@ -243,13 +246,19 @@ impl Returned {
     /// `completed` has the requests whose statuses say how each of them fared.
     #[cold]
     #[inline(never)]
-    fn fail(self, state: &mut Locked, completed: Vec<(usize, usize)>, handles_now: Handles) {
+    fn fail(
+        self,
+        state: &mut Locked,
+        mode: Mode,
+        completed: Vec<(usize, usize)>,
+        handles_now: Handles,
+    ) {
         let abi = state.abi;
         let succeeded = |&(nth, _): &(usize, usize)| {
             self.statuses
                 .is_some_and(|first| abi.error(first.offset(nth * abi.status_size)) == SUCCESS)
         };
-        self.complete(state, completed.into_iter().filter(succeeded));
+        self.complete(state, mode, completed.into_iter().filter(succeeded));
         for index in 0..self.count {
             failed(
                 state,
@@ -300,8 +309,8 @@ impl Shape for Many {
         let Some((handles, room)) = self.copy.take() else { return };
         let state = &mut call.state;
         let statuses = (!state.abi.ignores(self.statuses)).then_some(self.statuses);
-        let returned =
-            Returned { handles, count: self.count, statuses, began: self.began, mode: call.mode };
+        let (count, began) = (self.count, self.began);
+        let returned = || Returned { handles, count, statuses, began };
         let is_set = |flag: Option<Ints>| flag.is_none_or(|flag| flag.get(0) != 0);
         let (completed, indices) = match self.which {
             _ if code != SUCCESS && code != state.abi.err_in_status => (0, None),
@@ -314,10 +323,11 @@ impl Shape for Many {
         let completed = (0..completed)
             .map(|nth| (nth, indices.map_or(nth, |indices| indices.get(nth) as usize)));
         if code == SUCCESS {
-            self.found = returned.complete(state, completed);
+            self.found = returned().complete(state, call.mode, completed);
         } else {
+            rarely();
             self.found = true;
-            returned.fail(state, completed.collect(), self.requests);
+            returned().fail(state, call.mode, completed.collect(), self.requests);
         }
         Thread::current().return_scratch(room);
     }

@@ -36,11 +36,8 @@ impl Blocks {
     fn first(self, state: &mut Locked, blocks: u32) -> u64 {
         match self {
             Self::Same(count, datatype) => state.bytes(count, datatype).wrapping_mul(blocks.into()),
-            Self::Counted(counts, datatype) => state.bytes(
-                Count((0..blocks as usize).map(|index| counts.get(index).0).sum()),
-                datatype,
-            ),
-            Self::Typed(..) => (0..blocks).map(|index| self.at(state, index)).sum(),
+            Self::Counted(counts, datatype) => state.bytes(counts.sum(blocks as usize), datatype),
+            Self::Typed(counts, types) => typed(state, counts, types, blocks),
         }
     }
 
@@ -51,6 +48,11 @@ impl Blocks {
             .map(|(index, _)| self.at(state, index))
             .sum()
     }
+}
+
+#[inline(never)]
+fn typed(state: &mut Locked, counts: Counts, types: Handles, blocks: u32) -> u64 {
+    (0..blocks).map(|index| Blocks::Typed(counts, types).at(state, index)).sum()
 }
 
 /// A rank's place in a communicator.

@@ -29,7 +29,7 @@ functions! {
     hot Testsome(len: Int, requests: Handles, count: Ints, indices: Ints, statuses: Status)
         => Many::new(len, requests, Which::Some { count, indices, is_poll: true }, statuses);
 
-    cold Request_get_status(request: Request, flag: Ints, status: Status)
+    warm Request_get_status(request: Request, flag: Ints, status: Status)
         => One::by_value(request, Some(flag), status);
     cold Request_get_status_all(count: Int, requests: Handles, flag: Ints, statuses: Status)
         => Many::new(count, requests, Which::All { flag: Some(flag) }, statuses);
