@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import api
 import commands
 
 from harness import (
@@ -216,7 +217,7 @@ def applications() -> None:
 
 
 def main() -> None:
-    parts = ["calls", "languages", "footprint", "process", "applications", "commands"]
+    parts = ["calls", "languages", "footprint", "process", "api", "applications", "commands"]
     parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
     parser.add_argument(
         "peers", nargs="*", type=Path, metavar="LIBRARY", help="another tool, built for Open MPI"
@@ -242,6 +243,8 @@ def main() -> None:
             footprint(mpi, peers)
     if "process" in wanted:
         any_process()
+    if "api" in wanted:
+        api.interfaces(arguments.mpi or MPIS)
     if "applications" in wanted:
         applications()
     if "commands" in wanted:

@@ -17,7 +17,7 @@ use crate::mpi::library::Library;
 use crate::mpi::open_mpi::{self, Series, own_counters};
 use crate::mpi::pvars::{mirror, variables};
 use crate::record::SEGMENT;
-use crate::sys::warn;
+use crate::sys::{self, warn};
 
 pub fn before_init(library: &Library) {
     if SETTINGS.level == Level::Deep {
@@ -103,5 +103,5 @@ fn dump() {
         }
     }
     text.push('\n');
-    _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
+    sys::say(&text);
 }

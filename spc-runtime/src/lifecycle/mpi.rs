@@ -2,8 +2,6 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 use spc_layout::clock::{self, Calibration, Clock};
 use spc_layout::process::Stat;
 use spc_layout::records::Phase;
@@ -17,6 +15,7 @@ use crate::mpi::args::Handle;
 use crate::mpi::library::Library;
 use crate::mpi::state::Locked;
 use crate::record::{SEGMENT, trace};
+use crate::sys::usage::Usage;
 use crate::sys::warn;
 
 /// A way into MPI.
@@ -134,9 +133,9 @@ fn start(
     header.init_time.set(now.saturating_sub(calibration.cycles));
     header.started_at.set(now);
     header.started_unix_ns.set(clock::unix_ns());
-    if let Ok(usage) = getrusage(UsageWho::RUSAGE_SELF) {
-        header.earlier_user_ns.set(usage.user_time().num_nanoseconds() as u64);
-        header.earlier_system_ns.set(usage.system_time().num_nanoseconds() as u64);
+    if let Some(usage) = Usage::now() {
+        header.earlier_user_ns.set(usage.user_ns);
+        header.earlier_system_ns.set(usage.system_ns);
     }
     if Recording::now().has(Recording::PAUSED) {
         header.paused_at.set(now);

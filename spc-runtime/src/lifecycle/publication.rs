@@ -9,8 +9,6 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 use spc_layout::classic::Block;
 use spc_layout::clock::{self, Calibration, Clock, Frequency};
 use spc_layout::directory::{self, Owner, names};
@@ -26,6 +24,7 @@ use crate::config::launch::{self, Launch};
 use crate::config::{SETTINGS, voice};
 use crate::mpi::pvars::variables;
 use crate::record::{self, SEGMENT, events, io};
+use crate::sys::usage::Usage;
 use crate::sys::{mapping, warn};
 
 const STALE_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
@@ -177,10 +176,10 @@ impl Publication {
         io::collect_early();
         events::refresh();
         let header = &SEGMENT.header;
-        if let Ok(usage) = getrusage(UsageWho::RUSAGE_SELF) {
-            header.user_ns.set(usage.user_time().num_nanoseconds() as u64);
-            header.system_ns.set(usage.system_time().num_nanoseconds() as u64);
-            header.peak_resident_bytes.set_release(usage.max_rss() as u64 * 1024);
+        if let Some(usage) = Usage::now() {
+            header.user_ns.set(usage.user_ns);
+            header.system_ns.set(usage.system_ns);
+            header.peak_resident_bytes.set_release(usage.peak_resident_bytes);
         }
         if let Some(dir) = &SETTINGS.output {
             let data = SEGMENT.compact();

@@ -144,12 +144,12 @@ impl Requests {
 
 #[cold]
 #[inline(never)]
-fn displace(displaced: &mut Vec<Displaced>, request: Displaced) {
+fn displace(displaced: &mut Vec<Displaced>, key: u64, successor: u64, request: &mut Request) {
     // Completions can go past us, through functions that we don't wrap. Those stay posted.
     if displaced.len() == MAX_DISPLACED {
         displaced.remove(0);
     }
-    displaced.push(request);
+    displaced.push((key, successor, std::mem::take(request)));
 }
 
 impl Locked {
@@ -204,7 +204,7 @@ impl Locked {
         *made += 1;
         let request = by_handle.entry(key);
         if request.account.is_some() {
-            displace(displaced, (key, *made, std::mem::take(request)));
+            displace(displaced, key, *made, request);
         }
         request.work = work;
         request.serial = *made;
@@ -364,11 +364,11 @@ impl Locked {
     pub fn abandoned(&mut self, handle: Handle, began: Moment) {
         self.completed(handle, began, None, false);
         let key = self.abi.key(handle);
-        self.requests
-            .by_handle
-            .get_mut(key)
-            .filter(|request| request.serial <= began.0)
-            .map(std::mem::take);
+        if let Some(request) = self.requests.by_handle.get_mut(key)
+            && request.serial <= began.0
+        {
+            (request.work, request.persistent) = (Work::Booked, false);
+        }
     }
 
     #[inline(always)]

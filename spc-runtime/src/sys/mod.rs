@@ -19,6 +19,7 @@ pub mod segment;
 pub mod signals;
 pub mod stack;
 mod unwinder;
+pub mod usage;
 
 use std::fmt::Display;
 
@@ -64,11 +65,15 @@ pub fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok()
 }
 
-/// One line on stderr, in one write so that the lines of many ranks don't mix.
+/// On stderr, in one write so that the lines of many ranks don't mix.
+pub fn say(text: &str) {
+    let _errno = KeepErrno::new();
+    _ = signals::without_write_signals(|| descriptors::write(libc::STDERR_FILENO, text.as_bytes()));
+}
+
 pub fn warn(message: impl Display) {
     let _errno = KeepErrno::new();
-    let line = format!("spc: {message}\n");
-    _ = signals::without_write_signals(|| descriptors::write(libc::STDERR_FILENO, line.as_bytes()));
+    say(&format!("spc: {message}\n"));
 }
 
 /// Warns the first time that the process gets to this place.

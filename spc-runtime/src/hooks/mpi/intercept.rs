@@ -73,7 +73,7 @@ pub fn fast(
 }
 
 #[inline(never)]
-pub fn general(wrapper: &Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
+pub fn general(wrapper: &mut Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
     let (slot, recording) = (entry.slot, Recording::now());
     let address = if let Some(address) = slot.resolve(wrapper.symbol) {
         match (recording.0, wrapper.bodies) {
@@ -93,7 +93,7 @@ pub fn general(wrapper: &Wrapper, entry: Entry, shape: &mut dyn Shape) -> i32 {
             .err_unsupported_operation;
     };
 
-    let run = |shape: &mut dyn Shape, outermost: bool| {
+    let mut run = |shape: &mut dyn Shape, outermost: bool| {
         let (recording, visibility) = (Recording::now(), shape.visibility());
         if !recording.has(Recording::ACTIVE) || !outermost && !shape.has_handles() {
             return wrapper.forward(address, None);

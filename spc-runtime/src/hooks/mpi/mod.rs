@@ -60,15 +60,15 @@ macro_rules! functions {
                 let entry = unsafe { Entry::new(slot, return_address, stack, frame) };
                 // SAFETY: they are the arguments of the call in progress.
                 let mut shape = unsafe { shape($($arg),*) };
-                let wrapper = Wrapper {
+                let mut wrapper = Wrapper {
                     function: FUNCTION,
                     symbol: &PROFILING_NAME[usize::from(std::ptr::eq(entry.slot, &SLOTS[0]))..],
                     bodies: &functions!(@bodies $speed $suffix ($($arg: $type),*)),
-                    arguments: padded([$($arg),*]),
+                    arguments: &mut padded([$($arg),*]),
                     status_at: const { $crate::mpi::args::first_set(&[$(<$type>::IS_STATUS),*]) },
                     narrows: !$suffix.is_empty() $(&& <$type>::narrows($arg))*,
                 };
-                intercept::general(&wrapper, entry, &mut shape)
+                intercept::general(&mut wrapper, entry, &mut shape)
             }
 
             functions!(@export 0 concat!($prefix, stringify!($name), $suffix));

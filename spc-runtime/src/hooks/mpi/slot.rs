@@ -21,7 +21,7 @@ pub struct Wrapper<'a> {
     pub symbol: &'static CStr,
     /// Its bodies: the general one, then any for levels `counts` and `profile` and for tracing.
     pub bodies: &'a [usize],
-    pub arguments: Arguments,
+    pub arguments: &'a mut Arguments,
     /// Which of them is a status, if that is below their number.
     pub status_at: usize,
     /// Whether the plain function can stand in for this `_c` form.
@@ -33,17 +33,18 @@ type Arguments = [usize; 13];
 
 #[inline(always)]
 pub fn padded<const N: usize>(arguments: [usize; N]) -> Arguments {
-    std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0))
+    let mut all = [0; 13];
+    all[..N].copy_from_slice(&arguments);
+    all
 }
 
 impl Wrapper<'_> {
     /// Calls the function at `address`, with `status` in place of the program's if it is set.
-    pub fn forward(&self, address: usize, status: Option<Status>) -> i32 {
-        let mut words = self.arguments;
-        if let (Some(word), Some(status)) = (words.get_mut(self.status_at), status) {
+    pub fn forward(&mut self, address: usize, status: Option<Status>) -> i32 {
+        if let (Some(word), Some(status)) = (self.arguments.get_mut(self.status_at), status) {
             *word = status.address();
         }
-        let [a, b, c, d, e, f, g, h, i, j, k, l, m] = words;
+        let &mut [a, b, c, d, e, f, g, h, i, j, k, l, m] = self.arguments;
         #[rustfmt::skip]
         type Real = unsafe extern "C-unwind" fn(
             usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,

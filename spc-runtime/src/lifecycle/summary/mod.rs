@@ -6,8 +6,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::{TimeVal, TimeValLike};
 use serde_json::Value;
 use spc_layout::clock::{self, Calibration, Clock};
 use spc_layout::directory::names;
@@ -19,6 +17,7 @@ use crate::config::SETTINGS;
 use crate::config::summary::Summary;
 use crate::mpi::library::Library;
 use crate::record::{events, io};
+use crate::sys::usage::Usage;
 
 /// The process that has a line to log, or 0. The child of `vfork` sees its parent's.
 static PID: AtomicU32 = AtomicU32::new(0);
@@ -85,11 +84,10 @@ impl Line {
 
 fn line(summary: &Summary, seconds: f64) -> String {
     let mut line = Line::default();
-    if let Ok(usage) = getrusage(UsageWho::RUSAGE_SELF) {
-        let seconds = |time: TimeVal| time.num_microseconds() as f64 / 1e6;
-        line.decimal("utime", seconds(usage.user_time()));
-        line.decimal("stime", seconds(usage.system_time()));
-        line.decimal("maxmem", usage.max_rss() as f64 / f64::from(1 << 20));
+    if let Some(usage) = Usage::now() {
+        line.decimal("utime", usage.user_ns as f64 / 1e9);
+        line.decimal("stime", usage.system_ns as f64 / 1e9);
+        line.decimal("maxmem", usage.peak_resident_bytes as f64 / f64::from(1 << 30));
     }
     let (calls, cycles) = io::totals();
     let ns = cycles.zip(CALIBRATION.get()).map(|(cycles, since)| since.frequency().ns(cycles));

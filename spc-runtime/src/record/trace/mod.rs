@@ -63,10 +63,13 @@ fn with_log<T>(work: impl FnOnce(&mut Log) -> Option<T>) -> Option<T> {
 
 #[inline(always)]
 fn to_log(work: impl FnOnce(&mut Log)) {
-    with_log(|log| {
-        work(log);
-        Some(())
-    });
+    with_log(
+        #[inline(always)]
+        |log| {
+            work(log);
+            Some(())
+        },
+    );
 }
 
 /// Makes the calling thread's file, and returns whether that worked.
@@ -105,12 +108,18 @@ pub fn pause(now: u64) {
 #[inline(always)]
 pub fn region_of(function: Function) -> Option<u32> {
     let key = function.name.as_ptr() as u64;
-    with_log(|log| log.region(key, RegionKind::Mpi, || function.name.to_owned()))
+    with_log(
+        #[inline(always)]
+        |log| log.region(key, RegionKind::Mpi, || function.name.to_owned()),
+    )
 }
 
 #[inline(always)]
 pub fn enter(region: u32, now: u64) {
-    to_log(|log| log.enter(region, now));
+    to_log(
+        #[inline(always)]
+        |log| log.enter(region, now),
+    );
 }
 
 /// Before the messages of the call are logged.
@@ -123,12 +132,18 @@ pub fn returned(now: u64) {
 #[inline(always)]
 pub fn outcome(event: Event) {
     let now = Thread::current().trace.returned_at.get();
-    to_log(|log| log.write(now, event));
+    to_log(
+        #[inline(always)]
+        |log| log.write(now, event),
+    );
 }
 
 #[inline(always)]
 pub fn leave(region: u32, now: u64) {
-    to_log(|log| log.leave(region, now));
+    to_log(
+        #[inline(always)]
+        |log| log.leave(region, now),
+    );
 }
 
 /// Logs the start or the end of an instrumented function.
