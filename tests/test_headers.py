@@ -76,6 +76,12 @@ def test_each_constant_has_the_value_of_the_header(mpi):
     family = family if "native_abi" in mpi.features else "STANDARD"
     text = (SOURCE / "mpi/abi.rs").read_text()
     body = re.search(rf"const {family}: Abi = Abi {{(.*?)}};", text, re.DOTALL)[1]
+    shared = (SOURCE.parents[1] / "spc-layout/src/family.rs").read_text()
+    body = re.sub(
+        r"family::(\w+)\.(\w+)",
+        lambda use: re.search(rf"const {use[1]}: .*\b{use[2]}: (\w+)", shared)[1],
+        body,
+    )
     ours = dict(re.findall(r"^\s*(\w+): (.*),$", body, re.MULTILINE))
     ours |= {name.lower(): value for name, value in re.findall(r"const (\w+): i32 = (.*);", text)}
     # The library is asked for the status's count, and Open MPI for its handles.
