@@ -208,7 +208,12 @@ def test_aarch64_type_checks_and_its_library_counts_under_emulation(spc):
         command = [ROOT / "scripts/build-release", "aarch64", *cargo]
         execute(command, env=env, timeout=BUILD_SECONDS)
     tools = target / "release-tools/aarch64"
-    for page_bytes in 4096, 65536:
-        emulator = ["qemu-aarch64", "-p", page_bytes]
-        count_with_the_oldest_glibc(tools, library, [spc.binary], emulator)
-        shutil.rmtree("results")
+    count_with_the_oldest_glibc(tools, library, [spc.binary], ["qemu-aarch64"])
+
+    # QEMU runs no program with pages of 64 KiB, but the segment must have such pages to itself.
+    table = execute(["aarch64-linux-gnu-nm", "-n", "--defined-only", library]).stdout
+    rows = [line.split() for line in table.splitlines()]
+    zeroed = {name: int(address, 16) for address, kind, name in rows if kind in "bB"}
+    start = zeroed["spc_segment"]
+    following = min(address for address in zeroed.values() if address > start)
+    assert (start % 65536, following % 65536) == (0, 0)
