@@ -3,6 +3,7 @@
 pub mod account;
 mod books;
 pub mod counters;
+pub mod current;
 pub mod events;
 pub mod io;
 pub mod map;

@@ -14,7 +14,8 @@ use crate::mpi::args::Status;
 use crate::mpi::library::Library;
 use crate::mpi::state::Locked;
 use crate::record::account::{Account, Function};
-use crate::record::thread::{CurrentCall, Thread};
+use crate::record::current::CurrentCall;
+use crate::record::thread::Thread;
 use crate::record::{find_origin, trace};
 use crate::sys::{KeepErrno, rarely, shielded};
 

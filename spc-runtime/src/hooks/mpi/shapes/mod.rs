@@ -10,6 +10,7 @@ pub mod completion;
 pub mod envelope;
 pub mod file;
 pub mod lifetime;
+pub mod many;
 pub mod objects;
 pub mod one_sided;
 pub mod posting;
@@ -22,7 +23,7 @@ use spc_layout::records::WaitRow;
 use crate::mpi::args::{Handle, Handles, Status};
 use crate::mpi::state::Locked;
 use crate::record::account::Account;
-use crate::record::thread::CurrentCall;
+use crate::record::current::CurrentCall;
 
 pub trait Shape {
     /// With the state locked. It changes nothing in the books, and calls no function. Returns whether

@@ -2,7 +2,8 @@
 
 use crate::hooks::mpi::functions;
 use crate::hooks::mpi::shapes::Starts;
-use crate::hooks::mpi::shapes::completion::{Cancel, Free, Many, One, Start, Which};
+use crate::hooks::mpi::shapes::completion::{Cancel, Free, One, Start};
+use crate::hooks::mpi::shapes::many::{Many, Which};
 use crate::mpi::args::*;
 
 functions! {
