@@ -40,6 +40,11 @@ pub struct Identity {
 impl Identity {
     /// Views walk over the ranks that were not seen, so readers let no larger size through.
     pub const MAX_WORLD_SIZE: u32 = 1 << 24;
+
+    /// Equal for the ranks of one job. Users choose their keys, so the owner is a part of it.
+    pub fn job(&self) -> (u32, &str) {
+        (self.uid, &self.job_key)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -44,7 +44,7 @@ impl Snapshot {
     /// the newer wins.
     pub fn group(ranks: impl IntoIterator<Item = Arc<Rank>>) -> Vec<Snapshot> {
         fn job(rank: &Rank) -> (u32, &str) {
-            (rank.identity.uid, &rank.identity.job_key)
+            rank.identity.job()
         }
         let mut ranks: Vec<_> = ranks.into_iter().collect();
         ranks.sort_by(|a, b| {

@@ -17,7 +17,7 @@ use super::{Row, delta, shared};
 pub struct Decoder {
     shared: Vec<Arc<dyn Any + Send + Sync>>,
     /// The rows of the base frame, by the number of their identity.
-    base: HashMap<u32, Vec<u8>>,
+    base: HashMap<u32, Box<[u8]>>,
     names: Pool<str>,
     /// A frame may be larger than its own record allows, since it also draws on the key frame.
     pub file_bytes: usize,
@@ -57,7 +57,7 @@ impl Decoder {
         self.base.clear();
         let mut budget = self.budget(body);
         header.unpack(body, |identity, row| {
-            self.base.insert(identity, row.to_vec());
+            self.base.insert(identity, row.into());
             budget.spend(size_of::<Rank>() + row.len())
         })
     }
@@ -78,9 +78,8 @@ impl Decoder {
             budget.spend(rank.bytes(row))?;
             ranks.push(Arc::new(rank.reduced_to(detail)));
             if header.kind == Kind::Chained {
-                let mut kept = self.base.remove(&identity).unwrap_or_default();
-                row.clone_into(&mut kept);
-                next_base.insert(identity, kept);
+                self.base.remove(&identity);
+                next_base.insert(identity, row.into());
             }
             Ok(())
         })?;

@@ -49,6 +49,10 @@ impl StreamReader {
             }
             self.unread.drain(..HEADER_BYTES + header.body_bytes());
         }
+        if newest.is_some() {
+            // A viewer has a reader for every node.
+            self.unread.shrink_to_fit();
+        }
         Ok(newest)
     }
 }

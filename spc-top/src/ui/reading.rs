@@ -10,7 +10,8 @@ use crate::model::interval::Interval;
 use crate::model::trend::Trend;
 use crate::source::{self, NodeStatus};
 
-/// In a larger job, the rates of call sites and histograms are worked out only while a pane shows them.
+/// In a larger job, the rates of call sites and histograms are worked out only while a pane
+/// shows them.
 const FEW_RANKS: usize = 1024;
 
 #[derive(Clone, Default)]
@@ -78,9 +79,7 @@ pub fn efficiency_during(interval: &Interval) -> Option<Efficiency> {
 
 /// Another reading of the same job.
 pub fn find<'a>(jobs: &'a [Snapshot], job: &Snapshot) -> Option<&'a Snapshot> {
-    let wanted = job.identity();
-    jobs.iter()
-        .find(|it| it.identity().uid == wanted.uid && it.identity().job_key == wanted.job_key)
+    jobs.iter().find(|it| it.identity().job() == job.identity().job())
 }
 
 fn may_change(job: &Snapshot) -> bool {

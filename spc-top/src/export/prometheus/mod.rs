@@ -80,10 +80,9 @@ pub fn diagnosed(
         return Ok(jobs.into_iter().zip(found).collect());
     };
     sleep(SECOND_LOOK_AFTER);
-    let key = |job: &Snapshot| (job.identity().uid, job.identity().job_key.clone());
-    let earlier: HashMap<_, _> = jobs.iter().map(|job| (key(job), job)).collect();
+    let earlier: HashMap<_, _> = jobs.iter().map(|job| (job.identity().job(), job)).collect();
     let later = read_again()?.into_iter().map(|job| {
-        let found = diagnose(&job, earlier.get(&key(&job)).copied());
+        let found = diagnose(&job, earlier.get(&job.identity().job()).copied());
         (job, found)
     });
     Ok(later.collect())

@@ -1,6 +1,7 @@
 //! Reads the source on a thread of its own, so that a slow reading never holds up a key.
 
 mod live;
+mod recent;
 mod replay;
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
