@@ -2,7 +2,7 @@
 
 import sys
 
-from harness import NOTHING, ROOT, TOP, build, figures, launch, output, row, spc
+from harness import NOTHING, ROOT, TOP, build, figures, launch, ns, output, row, spc
 
 API = ROOT / "spc-api"
 INCLUDE = f"-I{API}/include"
@@ -55,8 +55,8 @@ def interfaces(mpis: list[str]) -> None:
     }
     [floor] = results["C"][0]["clocks"]
 
-    def cost(ns: float) -> dict[str, str]:
-        return {"profile": f"{ns:.1f} ns ({ns / floor:.2f} F)"}
+    def cost(added: float) -> dict[str, str]:
+        return {"profile": ns(added, floor)}
 
     for language, (plain, preloaded) in results.items():
         for name in filter(plain.__contains__, PATTERNS):
@@ -65,8 +65,8 @@ def interfaces(mpis: list[str]) -> None:
             row(f"{language}: {PATTERNS[name]}", "", f"{without:.1f} ns", cost(added))
     for mpi in mpis:
         program = build(f"mpicc.{mpi}", "api_pvars.c", INCLUDE)
-        for name, [ns] in figures(launch(mpi, spc(), program)).items():
-            row(f"MPI_T: {PATTERNS[name]}", mpi, "", cost(ns))
+        for name, [added] in figures(launch(mpi, spc(), program)).items():
+            row(f"MPI_T: {PATTERNS[name]}", mpi, "", cost(added))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import statistics
 import subprocess
 import tempfile
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ ENVIRONMENT = {
     "UCX_TLS": "self,sm",
     "OPENBLAS_NUM_THREADS": "1",
 }
+RUNS = 5
 
 
 @dataclass
@@ -79,6 +81,19 @@ def figures(command: list[str]) -> dict[str, list[float]]:
         if numbers and all(number.lstrip("-").replace(".", "").isdigit() for number in numbers):
             found[name] = [float(number) for number in numbers]
     return found
+
+
+def medians(command: list[str], runs: int = RUNS) -> dict[str, list[float]]:
+    """Over several runs, since the layout of memory differs from one to the next."""
+    results = [figures(command) for _ in range(runs)]
+    return {
+        name: [statistics.median(column) for column in zip(*(result[name] for result in results))]
+        for name in results[0]
+    }
+
+
+def ns(added: float, floor: float) -> str:
+    return f"{added:.1f} ns ({added / floor:.2f} F)"
 
 
 def row(what: str, where: str, plain: str, costs: dict[str, str]) -> None:

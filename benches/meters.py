@@ -122,8 +122,8 @@ def scrape() -> Cost:
 
 
 @contextlib.contextmanager
-def dashboard(command: list[str]) -> Iterator[tuple[int, Cost]]:
-    """Yields its pid, and the wall time that it took to show the simulated job."""
+def on_terminal(command: list[str]) -> Iterator[tuple[int, threading.Event]]:
+    """Runs a dashboard that nobody looks at. Yields its pid, and whether it has shown a job."""
     ours, theirs = pty.openpty()
     output(["stty", "-F", os.ttyname(theirs), "rows", "40", "cols", "120"])
     shown = threading.Event()
@@ -136,12 +136,19 @@ def dashboard(command: list[str]) -> Iterator[tuple[int, Cost]]:
                     shown.set()
 
     threading.Thread(target=watch, daemon=True).start()
-    start = time.monotonic()
     with running(command, stdin=theirs, stdout=theirs) as process:
         os.close(theirs)
+        yield process.pid, shown
+
+
+@contextlib.contextmanager
+def dashboard(command: list[str]) -> Iterator[tuple[int, Cost]]:
+    """Yields its pid, and the wall time that it took to show the simulated job."""
+    start = time.monotonic()
+    with on_terminal(command) as (pid, shown):
         if not shown.wait(30):
             sys.exit("the dashboard showed no job")
-        yield process.pid, Cost(time.monotonic() - start, so_far(process.pid).peak_kib)
+        yield pid, Cost(time.monotonic() - start, so_far(pid).peak_kib)
 
 
 def refreshes(command: list[str], ranks: Ranks, interval_seconds: float) -> tuple[Cost, Cost]:
