@@ -174,8 +174,18 @@ fn draw_tabs(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let short = width(false) > area.width.into();
     let (padding, gap) = if width(short) > area.width.into() { ("", 1) } else { (" ", 0) };
     let current = if app.tab == Tab::Rank { Tab::Ranks } else { app.tab };
+    // On a narrow screen the first tabs give way to the current one.
+    let mut tabs: Vec<_> = Tab::bar().collect();
+    let end_of_current = |tabs: &[Tab]| {
+        let before = tabs.iter().take_while(|&&tab| tab != current);
+        let width = |tab: &Tab| tab.title(short).len() + 2 * padding.len();
+        before.map(|tab| width(tab) + gap).sum::<usize>() + width(&current)
+    };
+    while tabs[0] != current && end_of_current(&tabs) > area.width.into() {
+        tabs.remove(0);
+    }
     let mut left = 0;
-    for tab in Tab::bar() {
+    for tab in tabs {
         let title = format!("{padding}{}{padding}", tab.title(short));
         let place = columns(area, left, title.len());
         left += title.len() + gap;

@@ -191,3 +191,15 @@ fn a_tag_without_ranks_is_named() {
     session.app.source_name = "status".into();
     session.shows("No rank of \"status\" is running");
 }
+
+#[test]
+fn every_tab_has_its_own_key_and_fits_80_columns_and_the_current_one_any_width() {
+    let titles: Vec<_> = Tab::bar().map(|tab| tab.title(true)).collect();
+    let mut session = Session::new(Reading::default());
+    session.shows(&titles.join(" "));
+    let mut session = session.sized(30, 10);
+    for tab in Tab::bar() {
+        assert_eq!(Tab::by_key(tab.key()), Some(tab));
+        session.press(&tab.key().to_string()).shows(tab.title(true));
+    }
+}
