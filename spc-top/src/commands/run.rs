@@ -13,6 +13,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use spc_layout::directory::access::Group;
 use spc_layout::directory::{self, names};
+use spc_layout::settings::value as setting;
 use spc_layout::snapshot::Snapshot;
 
 use super::values;
@@ -20,12 +21,11 @@ use crate::launch::held::HeldOutput;
 use crate::launch::recorder::{Outcome, Recorder};
 use crate::launch::results::ResultsDirectory;
 use crate::launch::supervisor::{self, Supervisor};
-use crate::launch::{environment, inspect, library, setting};
+use crate::launch::{environment, inspect, library};
 use crate::model::diagnosis::Verdict;
 use crate::model::has_dead;
-use crate::source::SourceArgs;
 use crate::source::remote::Cluster;
-use crate::source::{self, Filter, Live, SharedLive, Source};
+use crate::source::{self, Filter, Live, SharedLive, Source, SourceArgs};
 use crate::{export, output, text, ui};
 
 #[derive(clap::Args)]

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use object::elf::PT_INTERP;
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ReadCache};
+use spc_layout::settings::value as setting;
 
 use super::environment::Environment;
-use super::setting;
 
 /// Programs and scripts come early on a command line; a glob of inputs may follow.
 const MAX_WORDS: usize = 128;

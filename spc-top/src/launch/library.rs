@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::geteuid;
+use spc_layout::settings::value as setting;
 
-use super::setting;
 use crate::output;
 
 static EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libspc.so"));

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use nix::time::{ClockId, clock_gettime};
 use spc_layout::clock::unix_ns;
+use spc_layout::settings::value as setting;
 use spc_layout::snapshot::{Rank, Snapshot, State};
 
 use super::results::ResultsDirectory;
-use super::setting;
 use super::supervisor::Event;
 use crate::source::remote::Cluster;
 use crate::source::saved::Finals;

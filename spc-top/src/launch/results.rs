@@ -7,8 +7,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 use spc_layout::directory::access;
-
-use super::setting;
+use spc_layout::settings::value as setting;
 
 const RECORDING: &str = "recording.spc";
 

@@ -15,7 +15,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use signal_hook::SigId;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGWINCH};
 
 /// Reports of buttons and the wheel only. Crossterm's own command also asks for every movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
@@ -27,6 +27,7 @@ pub struct Terminal {
     /// Its destructor prints an error, and so panics, if the terminal has hung up.
     screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     ended: Arc<AtomicBool>,
+    resized: Arc<AtomicBool>,
     hung_up: bool,
     handlers: Vec<SigId>,
     mouse: bool,
@@ -45,13 +46,14 @@ impl Terminal {
         });
         let signals: &[_] = if until.is_some() { &[] } else { &[SIGHUP, SIGINT, SIGQUIT, SIGTERM] };
         let ended = until.unwrap_or_default();
-        let handlers = signals
-            .iter()
-            .map(|&signal| signal_hook::flag::register(signal, Arc::clone(&ended)))
+        let resized = Arc::default();
+        let flags = signals.iter().map(|&signal| (signal, &ended)).chain([(SIGWINCH, &resized)]);
+        let handlers = flags
+            .map(|(signal, flag)| signal_hook::flag::register(signal, Arc::clone(flag)))
             .collect::<io::Result<_>>()?;
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
         let screen = ManuallyDrop::new(ratatui::Terminal::new(backend)?);
-        let terminal = Self { screen, ended, hung_up: false, handlers, mouse };
+        let terminal = Self { screen, ended, resized, hung_up: false, handlers, mouse };
         enter(mouse)?;
         Ok(terminal)
     }
@@ -67,7 +69,7 @@ impl Terminal {
 
     /// The events that arrive within the timeout.
     pub fn events(&mut self, timeout_ms: u8) -> io::Result<Vec<Event>> {
-        // Crossterm reads a terminal that has hung up for ever, so look before it does.
+        // Crossterm reads a terminal that has hung up for ever, so it gets only one that has input.
         let stdin = io::stdin();
         let mut input = [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)];
         match poll(&mut input, timeout_ms) {
@@ -75,11 +77,16 @@ impl Terminal {
             Err(error) => return Err(error.into()),
         }
         let mut events = Vec::new();
-        if input[0].revents().is_some_and(|flags| flags.contains(PollFlags::POLLHUP)) {
+        let flags = input[0].revents().unwrap_or(PollFlags::empty());
+        if flags.contains(PollFlags::POLLHUP) {
             self.hung_up = true;
             return Ok(events);
         }
-        while event::poll(Duration::ZERO)? {
+        if self.resized.swap(false, Ordering::Relaxed) {
+            let size = self.screen.size()?;
+            events.push(Event::Resize(size.width, size.height));
+        }
+        while flags.contains(PollFlags::POLLIN) && event::poll(Duration::ZERO)? {
             events.push(event::read()?);
         }
         Ok(events)

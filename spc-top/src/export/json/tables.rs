@@ -1,7 +1,8 @@
 //! A rank's totals.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashMapExt};
 use spc_layout::snapshot::{
     Counters, Function, Histogram, Peer, Rank, Rules, Section, Traffic, Unit,
 };

@@ -144,6 +144,13 @@ pub fn caveats(job: &Snapshot) -> Vec<String> {
     if Efficiency::measure(job) == Err(OVERLAP) {
         caveats.push(format!("{OVERLAP} Their times in MPI add up, and there is no efficiency."));
     }
+    let unsized_receives = ranks_with(job, "SPC_UNSIZED_RECEIVES");
+    if !unsized_receives.is_empty() {
+        caveats.push(format!(
+            "The received bytes of {} are upper bounds: MPI did not say what some receives brought.",
+            text::ranks(&unsized_receives)
+        ));
+    }
     if let Some(ns) = job.ranks().iter().map(|rank| rank.paused_ns).max().filter(|&ns| ns > 0) {
         caveats.push(format!("MPI_Pcontrol paused the counting for up to {}.", duration(ns)));
     }
@@ -153,8 +160,17 @@ pub fn caveats(job: &Snapshot) -> Vec<String> {
     caveats
 }
 
+/// The ranks in which this counter is above zero.
+fn ranks_with(job: &Snapshot, counter: &str) -> Vec<u32> {
+    let ranks = job.ranks().iter();
+    let ranks = ranks.filter(|rank| rank.counters.get(counter).is_some_and(|it| it.value > 0));
+    ranks.map(|rank| rank.identity.rank).collect()
+}
+
 #[cfg(test)]
 mod tests {
+    use spc_layout::snapshot::{Kind, Unit};
+
     use super::*;
     use crate::model::sample;
 
@@ -183,6 +199,14 @@ mod tests {
         assert!(text.lines().all(|line| line.len() <= PAGE_COLUMNS), "{text}");
         let full = report(job, Length::Full);
         assert!(full.contains("xx29") && !full.contains('\x1b'));
+    }
+
+    #[test]
+    fn receives_of_unknown_size_make_the_bytes_a_bound() {
+        let job = sample::job(2, |rank, sample| {
+            sample.counter("SPC_UNSIZED_RECEIVES", Kind::Sum, Unit::Count, rank.into())
+        });
+        assert!(caveats(&job)[0].starts_with("The received bytes of rank 1 are upper bounds"));
     }
 
     #[test]

@@ -82,58 +82,63 @@ impl Deaths<'_> {
         let mut culprits = self.awaited_by(|_| true);
         culprits.retain(|&rank| self.first.binary_search(&rank).is_ok() && self.is_outside(rank));
 
-        if !quit.is_empty()
-            && (is_telling || culprits.iter().all(|it| quit.binary_search(it).is_ok()))
-        {
-            culprits.retain(|rank| quit.binary_search(rank).is_ok());
-            let mut words = format!("{} exited without calling MPI_Finalize", self.who(&quit));
-            if !culprits.is_empty() {
-                words += &format!(", while others waited for {}", pronoun(&culprits));
-            }
-            let suspects = quit.into_iter().filter(|it| culprits.binary_search(it).is_err());
-            return Ending { words, suspects: suspects.collect(), culprits, note: None };
-        }
-        if !failed.is_empty() && (is_telling || culprits.is_empty()) {
-            // The error may be the news of a peer's death.
-            let needed = self.awaited_by(|rank| failed.binary_search(&rank).is_ok());
-            culprits.retain(|rank| needed.binary_search(rank).is_ok());
-            let mut words = format!("{} exited {}", self.who(&failed), self.place(&failed));
-            if !culprits.is_empty() {
-                words += &format!(", waiting for {}, which died outside MPI", self.who(&culprits));
-            }
-            let has_calls = failed.iter().any(|&rank| !self.waits.of_rank(rank).is_empty());
-            return Ending {
-                words,
-                culprits,
-                suspects: failed,
-                note: has_calls.then_some(ERROR_NOTE),
-            };
-        }
-        if !culprits.is_empty() {
+        let all_quit = culprits.iter().all(|rank| quit.binary_search(rank).is_ok());
+        if !quit.is_empty() && (is_telling || all_quit) {
+            self.quit(quit, &culprits)
+        } else if !failed.is_empty() && (is_telling || culprits.is_empty()) {
+            self.failed(failed, culprits)
+        } else if !culprits.is_empty() {
             let (who, them) = (self.who(&culprits), pronoun(&culprits));
             let words = format!("{who} died outside MPI while others waited for {them}");
-            return Ending { words, culprits, ..Ending::default() };
+            Ending { words, culprits, ..Ending::default() }
+        } else {
+            self.killed()
         }
-        self.killed()
+    }
+
+    /// For ranks that exited outside MPI.
+    fn quit(&self, ranks: Vec<u32>, awaited: &[u32]) -> Ending {
+        let mut words = format!("{} exited without calling MPI_Finalize", self.who(&ranks));
+        let (culprits, suspects): (Vec<_>, _) =
+            ranks.into_iter().partition(|rank| awaited.binary_search(rank).is_ok());
+        if !culprits.is_empty() {
+            words += &format!(", while others waited for {}", pronoun(&culprits));
+        }
+        Ending { words, culprits, suspects, note: None }
+    }
+
+    /// For ranks that exited inside MPI, or below level `profile` anywhere.
+    fn failed(&self, suspects: Vec<u32>, mut culprits: Vec<u32>) -> Ending {
+        // The error may be the news of a peer's death.
+        let needed = self.awaited_by(|rank| suspects.binary_search(&rank).is_ok());
+        culprits.retain(|rank| needed.binary_search(rank).is_ok());
+        let place = self.inside(&suspects);
+        let note = place.is_some().then_some(ERROR_NOTE);
+        let place = place.unwrap_or(" before the end of MPI_Finalize".into());
+        let mut words = format!("{} exited{place}", self.who(&suspects));
+        if !culprits.is_empty() {
+            words += &format!(", waiting for {}, which died outside MPI", self.who(&culprits));
+        }
+        Ending { words, culprits, suspects, note }
     }
 
     /// Hydra kills even the rank that reports an error, which leaves only the waits to go by.
     fn killed(&self) -> Ending {
-        let in_calls = self.first_where(|rank| !self.waits.of_rank(rank.identity.rank).is_empty());
         let is_new = |thread: &Blocked| thread.waiter.call.elapsed_ns < PATIENCE_NS;
         let note = self.waits.threads.iter().any(is_new).then_some(ERROR_NOTE);
-        if self.first.len() < self.job.ranks().len() || self.first.len() == 1 {
-            let words = format!("{} died {}", self.who(&self.first), self.place(&self.first));
-            return Ending { words, suspects: self.first.clone(), note, ..Ending::default() };
+        let inside = |ranks: &[u32]| self.inside(ranks).unwrap_or_default();
+        let point_at = |suspects, words| Ending { words, suspects, note, ..Ending::default() };
+        let first = &self.first;
+        if first.len() < self.job.ranks().len() || first.len() == 1 {
+            return point_at(first.clone(), format!("{} died{}", self.who(first), inside(first)));
         }
         let ends = self.waits.graph.ends(self.waits.threads.iter().map(|thread| thread.node));
-        if let [end] = &ends[..]
-            && let [rank] = end[..]
-            && in_calls.binary_search(&rank).is_ok()
+        if let [end] = ends.concat()[..]
+            && let Some(place) = self.inside(&[end])
+            && self.awaited_by(|rank| rank != end).contains(&end)
         {
-            let words =
-                format!("{} died {} while others waited for it", self.who(end), self.place(end));
-            return Ending { words, suspects: vec![rank], note, ..Ending::default() };
+            let words = format!("{} died{place} while others waited for it", self.who(&[end]));
+            return point_at(vec![end], words);
         }
         let all = match self.first.len() {
             2 => "both ranks died".into(),
@@ -142,12 +147,11 @@ impl Deaths<'_> {
         let odd =
             self.waits.threads.iter().filter_map(|it| Some((it.waiter, self.oddity(it.waiter)?)));
         if let [(waiter, oddity)] = odd.collect::<Vec<_>>()[..] {
-            let suspects = vec![waiter.number()];
-            let words =
-                format!("{all}, {} {}, {oddity}", self.who(&suspects), self.place(&suspects));
-            return Ending { words, suspects, note, ..Ending::default() };
+            let rank = [waiter.number()];
+            let words = format!("{all}, {}{}, {oddity}", self.who(&rank), inside(&rank));
+            return point_at(rank.into(), words);
         }
-        Ending { words: all + ", and none is known to have died first", note, ..Ending::default() }
+        point_at(vec![], all + ", and none is known to have died first")
     }
 
     /// What sets a call that may have failed apart from one that only waited.
@@ -179,14 +183,11 @@ impl Deaths<'_> {
         self.waits.graph.awaited(threads.map(|thread| thread.node))
     }
 
-    /// As much as these ranks have in common of where they ended.
-    fn place(&self, ranks: &[u32]) -> String {
+    /// ` inside MPI_Send at halo.c:9`, or as much of that as holds for all these ranks.
+    fn inside(&self, ranks: &[u32]) -> Option<String> {
         let all_inside = ranks.iter().all(|&rank| !self.waits.of_rank(rank).is_empty());
-        match common_call(self.waits, ranks) {
-            Some(call) if all_inside => format!("inside {call}"),
-            None if all_inside => "inside MPI".into(),
-            _ => "before the end of MPI_Finalize".into(),
-        }
+        let call = common_call(self.waits, ranks).unwrap_or("MPI".into());
+        all_inside.then(|| format!(" inside {call}"))
     }
 
     fn who(&self, ranks: &[u32]) -> String {

@@ -306,6 +306,17 @@ fn a_rank_that_exited_comes_before_those_that_were_killed() {
 }
 
 #[test]
+fn of_ranks_that_were_all_killed_only_what_is_known_is_said() {
+    let sender =
+        |rank, s: Sample| if rank == 1 { s.inside("MPI_Send", 9, [Wait::Other]) } else { s };
+    assert_eq!(ended(1, &[], sender).headline, "Rank 0 (n01) died.");
+    assert!(ended(2, &[], sender).suspects.is_empty());
+    let awaited =
+        ended(2, &[], |rank, s| if rank == 0 { head_to_head(0, s) } else { sender(1, s) });
+    assert_eq!((awaited.culprits, awaited.suspects), (vec![], vec![1]));
+}
+
+#[test]
 fn ranks_that_exit_on_the_launchers_signal_do_not_hide_the_crash() {
     let found = ended(3, &[0, 2], |rank, s| match rank {
         1 => s,
