@@ -190,8 +190,18 @@ def test_the_artifacts_run_on_the_oldest_glibc(artifacts, prefix):
     count_with_the_oldest_glibc(tools, library, [*oldest_loader(tools), top])
     assert "libc6 (>= 2.28)" in execute(["dpkg-deb", "-f", artifacts["deb"], "Depends"]).stdout
     dynamic = execute(["readelf", "-d", library, top]).stdout
-    assert dynamic.count("[libgcc_s.so.1]") == 2
     assert not re.search("RPATH|RUNPATH", dynamic)
+
+
+@pytest.mark.one_mpi
+@pytest.mark.group("packages")
+def test_the_released_library_links_no_unwinder_and_lets_exceptions_pass(mpi, spc, prefix):
+    library = prefix / "lib/libspc.so"
+    assert "libgcc_s" not in execute(["readelf", "-d", library]).stdout
+    Path("go").touch()
+    command = mpi.command("escapes.cpp", "throw", ranks=1)
+    (rank,) = spc.run(command, env={"SPC_LIBRARY": library}).ranks
+    assert rank["functions"]["MPI_Send"]["calls"] == 3
 
 
 @pytest.mark.group("aarch64")
