@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use parse::Parser;
-pub use write::render;
+pub use write::{add_last_counter, render};
 
 use crate::snapshot::{Kind, Name, Unavailable, Unit};
 

@@ -25,6 +25,30 @@ pub fn render(
     xml
 }
 
+/// Brings what [`render`] gave up to date after one slot was added, without rendering the others.
+pub fn add_last_counter(xml: &mut String, counters: &CounterList) {
+    let Some(slot) = counters.slots.last() else { return };
+    // Users' text is escaped, so none of it looks like a tag.
+    let end_of = |xml: &str, tag: &str| {
+        memchr::memmem::rfind(xml.as_bytes(), tag.as_bytes()).map(|start| start + tag.len())
+    };
+    let mut element = String::new();
+    _ = write_counter(&mut element, slot);
+    let earlier = ["</extra_counter>\n", "</counter>\n", "</freq_mhz>\n"];
+    let mut earlier = earlier.into_iter().skip(is_classic(slot).into());
+    xml.insert_str(earlier.find_map(|tag| end_of(xml, tag)).unwrap_or(0), &element);
+    if is_classic(slot)
+        && let Some(start) = end_of(xml, "<num_counters>")
+    {
+        let count = counters.slots.iter().filter(|slot| is_classic(slot)).count();
+        xml.replace_range(start..start + (count - 1).to_string().len(), &count.to_string());
+    }
+}
+
+fn is_classic(slot: &Slot) -> bool {
+    slot.value_offset < crate::classic::BYTES
+}
+
 fn write_all(
     xml: &mut String,
     data_file: &Path,
@@ -36,12 +60,10 @@ fn write_all(
     writeln!(xml, "\t<filename>{}</filename>", escape(data_file.to_string_lossy()))?;
     writeln!(xml, "\t<file_size>{}</file_size>", size_of::<Segment>())?;
     let (classic, extra): (Vec<_>, Vec<_>) =
-        counters.slots.iter().partition(|slot| slot.value_offset < crate::classic::BYTES);
+        counters.slots.iter().partition(|slot| is_classic(slot));
     writeln!(xml, "\t<num_counters>{}</num_counters>", classic.len())?;
     writeln!(xml, "\t<freq_mhz>{}</freq_mhz>", frequency.mhz())?;
-    for (element, slots) in [("counter", classic), ("extra_counter", extra)] {
-        slots.into_iter().try_for_each(|slot| write_counter(xml, element, slot))?;
-    }
+    classic.into_iter().chain(extra).try_for_each(|slot| write_counter(xml, slot))?;
     for group in &counters.unavailable {
         writeln!(xml, "\t<unavailable reason=\"{}\">", escape(&group.reason))?;
         for name in &group.names {
@@ -75,7 +97,8 @@ fn attributes(slot: &Slot) -> String {
     format!(" kind=\"{kind}\" unit=\"{unit}\"")
 }
 
-fn write_counter(xml: &mut String, element: &str, slot: &Slot) -> fmt::Result {
+fn write_counter(xml: &mut String, slot: &Slot) -> fmt::Result {
+    let element = if is_classic(slot) { "counter" } else { "extra_counter" };
     let (rules, bins) =
         slot.bins.map_or((-1, -1), |bins| (bins.rules_offset as i64, bins.bins_offset as i64));
     write!(
@@ -123,4 +146,27 @@ fn write_fields(xml: &mut String, fields: &[Field]) -> fmt::Result {
         offset += words * 8;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::Kind;
+
+    #[test]
+    fn adding_counters_one_by_one_gives_what_rendering_them_all_does() {
+        let whole = |counters: &CounterList| {
+            render(Path::new("data"), &Identity::default(), Frequency::from_hz(1), counters)
+        };
+        let mut counters = CounterList::default();
+        let mut xml = whole(&counters);
+        for index in 0..160 {
+            let value_offset = 8 * index + if index % 3 == 1 { crate::classic::BYTES } else { 0 };
+            let name = format!("</counter>\n<num_counters>{index}").into();
+            let (kind, unit) = (Kind::Sum, Unit::Count);
+            counters.slots.push(Slot { name, kind, unit, value_offset, bins: None });
+            add_last_counter(&mut xml, &counters);
+            assert_eq!(xml, whole(&counters));
+        }
+    }
 }

@@ -146,7 +146,8 @@ impl Publication {
         self.identity = identity;
         SEGMENT.describe(&self.identity, clock, self.frequency);
         internals::add_counters(&mut self.block, clock);
-        self.render();
+        let counters = self.block.list();
+        self.xml = descriptor::render(&self.data_file, &self.identity, self.frequency, counters);
         self.files = self.files.take().and_then(|files| {
             complain(files.rename(&SETTINGS.dir, &self.identity, &self.xml), &self.identity)
         });
@@ -154,14 +155,9 @@ impl Publication {
         self
     }
 
-    fn render(&mut self) {
-        let counters = self.block.list();
-        self.xml = descriptor::render(&self.data_file, &self.identity, self.frequency, counters);
-    }
-
-    /// After counters were added to the block.
+    /// After one counter was added to the block.
     pub fn update_descriptor(&mut self) {
-        self.render();
+        descriptor::add_last_counter(&mut self.xml, self.block.list());
         if let Some(files) = &mut self.files
             && let Err(error) = files.replace_descriptor(&self.xml)
             && !error.is_not_found()
