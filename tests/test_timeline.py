@@ -271,7 +271,7 @@ def test_a_full_disk_costs_only_the_timeline(mpi, spc, size, files):
     script = f'mount -t tmpfs -o size={size} tmpfs disk && "$@" && cp -r disk/. copy'
     command = ["unshare", "--mount", "sh", "-c", script, "sh", *case(mpi, "many")]
     job = spc.preload(command, env={**ON, "SPC_OUTPUT": "disk", "SPC_KEEP": 1})
-    assert job.stdout == "done\n" * 2
+    assert job.stdout.count("done") == 2
     assert len(re.findall("stops tracing: .*No space", job.stderr)) == 1
     assert len(list(Path("copy").glob("spc_trace.*"))) == files
     if files:

@@ -60,7 +60,10 @@ impl Counter {
 
     #[inline(always)]
     pub fn add(&self, amount: u64) {
-        self.add_to([self.value], amount);
+        self.write(
+            || self.value.add(amount),
+            move || _ = self.value.atomic().fetch_add(amount, Relaxed),
+        );
     }
 
     #[inline(always)]
@@ -80,17 +83,15 @@ impl Counter {
     #[inline(always)]
     pub fn count_in_bin(&self, value: i64) {
         let bin = self.edges.partition_point(|&edge| i64::from(edge) < value);
-        if let Some(bin) = self.bins.get(bin) {
-            self.add_to([bin, self.value], 1);
-        }
-    }
-
-    #[inline(always)]
-    fn add_to<const N: usize>(&self, words: [&Word; N], amount: u64) {
-        self.write(
-            || words.iter().for_each(|word| word.add(amount)),
-            move || words.iter().for_each(|word| _ = word.atomic().fetch_add(amount, Relaxed)),
-        );
+        let Some(bin) = self.bins.get(bin) else { return };
+        let alone = || {
+            bin.add(1);
+            self.value.add(1);
+        };
+        self.write(alone, move || {
+            bin.atomic().fetch_add(1, Relaxed);
+            self.value.atomic().fetch_add(1, Relaxed);
+        });
     }
 
     /// `shared` is right in any case, and `alone` faster.

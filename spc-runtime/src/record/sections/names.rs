@@ -48,8 +48,11 @@ fn hash(name: &[u8]) -> usize {
     let mix =
         |hash: u64, word: u64| (hash.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let Some(last) = name.last_chunk() else { return (mix(0, short_word(name)) >> 40) as usize };
-    let words = name[..name.len() - 1].as_chunks().0.iter().chain([last]);
-    (words.fold(0, |hash, word| mix(hash, u64::from_ne_bytes(*word))) >> 40) as usize
+    let mut hash = 0;
+    for word in name[..name.len() - 1].as_chunks().0 {
+        hash = mix(hash, u64::from_ne_bytes(*word));
+    }
+    (mix(hash, u64::from_ne_bytes(*last)) >> 40) as usize
 }
 
 /// All the bytes of a name that has fewer than eight.
