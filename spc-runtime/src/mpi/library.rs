@@ -36,7 +36,7 @@ macro_rules! ask {
         let name = const { $crate::c_string!("PMPI_", stringify!($name)) };
         if let Some(function) = *FUNCTION.get_or_init(|| $library.find(name)) {
             type Function = unsafe extern "C" fn($(ask!(@word $argument)),*) -> std::ffi::c_int;
-            // SAFETY: each use passes the standard's arguments, all of which go in integer registers.
+            // SAFETY: each use passes the standard's arguments, each an integer or a pointer.
             unsafe { std::mem::transmute::<usize, Function>(function)($($argument as usize),*) == $crate::mpi::abi::SUCCESS }
         } else {
             false

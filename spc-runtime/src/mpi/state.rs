@@ -68,6 +68,17 @@ impl Locked {
         if LOCK.try_lock() { Some(Self(PhantomData)) } else { None }
     }
 
+    /// Whether the lock stays taken for far longer than a thread that runs holds it.
+    #[cold]
+    pub fn seems_stuck() -> bool {
+        let _errno = KeepErrno::new();
+        let is_taken = |_| {
+            std::thread::sleep(std::time::Duration::from_micros(100));
+            Self::try_new().is_none()
+        };
+        LOCK.is_shared() && (0..100).all(is_taken)
+    }
+
     /// Whether more than one thread has used MPI.
     #[inline(always)]
     pub fn is_shared(&self) -> bool {

@@ -105,3 +105,12 @@ impl Frame {
         }
     }
 }
+
+/// Whether `value` is at an address that may not be mapped.
+#[cold]
+pub fn holds(address: usize, value: u32) -> bool {
+    let _errno = super::KeepErrno::new();
+    let compare = libc::FUTEX_CMP_REQUEUE | libc::FUTEX_PRIVATE_FLAG;
+    // SAFETY: only the kernel reads the address. With no waiter to wake or move, it just compares.
+    unsafe { libc::syscall(libc::SYS_futex, address, compare, 0, 0usize, address, value) == 0 }
+}

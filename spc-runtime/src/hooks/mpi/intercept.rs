@@ -17,7 +17,7 @@ use crate::record::account::{Account, Function};
 use crate::record::current::CurrentCall;
 use crate::record::thread::Thread;
 use crate::record::{find_origin, trace};
-use crate::sys::{KeepErrno, rarely, shielded};
+use crate::sys::{KeepErrno, rarely, shielded, stack};
 
 /// A fast path is for exactly one state of the recording.
 pub const COUNTS: u8 = Recording::ACTIVE;
@@ -96,7 +96,10 @@ pub fn general(wrapper: &mut Wrapper, entry: Entry, shape: &mut dyn Shape) -> i3
 
     let mut run = |shape: &mut dyn Shape, outermost: bool| {
         let (recording, visibility) = (Recording::now(), shape.visibility());
-        if !recording.has(Recording::ACTIVE) || !outermost && !shape.has_handles() {
+        if !recording.has(Recording::ACTIVE)
+            || !outermost && !shape.has_handles()
+            || shape.is_urgent() && Locked::seems_stuck()
+        {
             return wrapper.forward(address, None);
         }
         let outermost = outermost && visibility != Visibility::Hidden;
@@ -133,6 +136,7 @@ pub fn general(wrapper: &mut Wrapper, entry: Entry, shape: &mut dyn Shape) -> i3
 
 /// Lies in the frame of the outermost call for as long as that lasts.
 const MARKER: u32 = u32::from_ne_bytes(*b"spc!");
+const SMALLEST_STACK_BYTES: usize = 16 << 10;
 
 #[inline(always)]
 pub fn as_outermost<T>(call: impl FnOnce() -> T) -> T {
@@ -156,8 +160,13 @@ pub fn as_outermost<T>(call: impl FnOnce() -> T) -> T {
 pub fn is_nested(stack: usize) -> bool {
     let thread = Thread::current();
     let marker = thread.mpi_frame.get();
-    // SAFETY: the marker's address is above the caller on this thread's stack.
-    let nested = stack < marker && unsafe { (marker as *const u32).read_volatile() } == MARKER;
+    let nested = match marker.saturating_sub(stack) {
+        0 => false,
+        // SAFETY: an MPI call needs a larger stack, so a marker this close is on the caller's.
+        1..SMALLEST_STACK_BYTES => (unsafe { (marker as *const u32).read_volatile() }) == MARKER,
+        // The jump may have left a user-level stack, which is gone by now.
+        _ => stack::holds(marker, MARKER),
+    };
     if !nested && marker != 0 {
         thread.abandon_call();
     }

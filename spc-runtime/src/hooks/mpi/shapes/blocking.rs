@@ -17,12 +17,14 @@ pub struct Blocking {
     receive: Option<(Envelope, Status)>,
     /// With the communicator's id, if it is known before the call.
     source: Option<(Route, u64)>,
+    /// The communicator's, where the source is not.
+    serial: Option<u64>,
 }
 
 impl Blocking {
     #[inline(always)]
     pub fn new(send: Option<Outgoing>, receive: Option<(Envelope, Status)>) -> Self {
-        Self { send: send.map(Sending::new), receive, source: None }
+        Self { send: send.map(Sending::new), receive, source: None, serial: None }
     }
 }
 
@@ -60,6 +62,7 @@ impl Shape for Blocking {
             return None;
         } else {
             rarely();
+            self.serial = from.serial(&mut call.state);
             let (source, wait) = from.expect(&mut call.state);
             self.source = source.map(|route| (route, wait.communicator));
             call.wait_for(wait);
@@ -77,7 +80,7 @@ impl Shape for Blocking {
         let source = match self.source {
             Some(source) => source,
             None if from.is_null(state) => return,
-            None => from.sender(state, status),
+            None => from.sender(state, self.serial, status),
         };
         state.received(account, source.0, status, call.mode.timed);
         if call.mode.traced {

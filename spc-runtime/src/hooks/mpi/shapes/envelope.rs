@@ -75,9 +75,24 @@ impl Envelope {
         )
     }
 
-    /// The sender of the message that a status describes, and the communicator's id.
+    /// Tells the communicator from a later one with its handle. `None` if it is not known.
     #[inline(always)]
-    pub(super) fn sender(self, state: &mut Locked, status: Status) -> (Route, u64) {
+    pub(super) fn serial(self, state: &mut Locked) -> Option<u64> {
+        state.known(Object::Comm(self.comm)).map(|communicator| communicator.serial)
+    }
+
+    /// The sender of the message that a status describes, and the communicator's id. `serial` is
+    /// from before the call. If another thread has freed the communicator since, MPI cannot be asked.
+    #[inline(always)]
+    pub(super) fn sender(
+        self,
+        state: &mut Locked,
+        serial: Option<u64>,
+        status: Status,
+    ) -> (Route, u64) {
+        if serial.is_some() && serial != self.serial(state) {
+            return (Route::UNKNOWN, 0);
+        }
         Self { rank: state.abi.source(status), ..self }.accepted(state)
     }
 

@@ -69,6 +69,23 @@ impl Shape for Finalize {
     }
 }
 
+/// A watchdog's signal handler may call it while its own thread holds the lock.
+pub struct Abort;
+
+impl Shape for Abort {
+    fn before(&mut self, call: &mut Call) -> Option<Status> {
+        super::Plain.before(call)
+    }
+
+    fn has_handles(&self) -> bool {
+        false
+    }
+
+    fn is_urgent(&self) -> bool {
+        true
+    }
+}
+
 /// Level 0 pauses and level 1 resumes. Other tools have their own uses for the rest.
 pub struct Pcontrol(pub i32);
 

@@ -61,6 +61,11 @@ pub trait Shape {
         true
     }
 
+    /// Whether it rather goes unrecorded than wait long for the lock.
+    fn is_urgent(&self) -> bool {
+        false
+    }
+
     /// This and the next two are for `cold` functions only.
     fn visibility(&self) -> Visibility {
         Visibility::Counted

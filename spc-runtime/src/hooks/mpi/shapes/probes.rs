@@ -14,13 +14,15 @@ pub struct Probe {
     from: Envelope,
     flag: Option<Ints>,
     message: Option<(Handles, Status)>,
+    /// The communicator's, before a matched probe.
+    serial: Option<u64>,
     found: bool,
 }
 
 impl Probe {
     #[inline(always)]
     pub fn new(from: Envelope, flag: Option<Ints>, message: Option<(Handles, Status)>) -> Self {
-        Self { from, flag, message, found: true }
+        Self { from, flag, message, serial: None, found: true }
     }
 }
 
@@ -32,7 +34,9 @@ impl Shape for Probe {
         {
             current.push_new_wait(self.from.expect(&mut call.state).1);
         }
-        call.need(&mut self.message.as_mut()?.1)
+        let (_, status) = self.message.as_mut()?;
+        self.serial = self.from.serial(&mut call.state);
+        call.need(status)
     }
 
     #[inline(always)]
@@ -43,7 +47,7 @@ impl Shape for Probe {
         }
         self.found = !self.from.is_null(state) && self.flag.is_none_or(|flag| flag.get(0) != 0);
         if let Some((message, status)) = self.message.filter(|_| self.found) {
-            let sender = self.from.sender(state, status);
+            let sender = self.from.sender(state, self.serial, status);
             let key = state.abi.key(state.abi.handle_at(message, 0));
             *state.messages.entry(key) = Some(sender);
         }

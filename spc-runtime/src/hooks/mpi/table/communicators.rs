@@ -1,8 +1,7 @@
 //! The life of the library and of its communicators.
 
 use crate::hooks::mpi::functions;
-use crate::hooks::mpi::shapes::Plain;
-use crate::hooks::mpi::shapes::lifetime::{Finalize, Init, Pcontrol};
+use crate::hooks::mpi::shapes::lifetime::{Abort, Finalize, Init, Pcontrol};
 use crate::hooks::mpi::shapes::objects::{At, Creates, Duplicates, Frees, FreesType};
 use crate::mpi::args::*;
 
@@ -12,7 +11,7 @@ functions! {
     cold Session_init(info: Info, errhandler: Errhandler, session: Handles) => Init(Some(session));
     cold Finalize() => Finalize::new(None);
     cold Session_finalize(session: Handles) => Finalize::new(Some(session));
-    cold Abort(comm: Comm, code: Int) => Plain;
+    cold Abort(comm: Comm, code: Int) => Abort;
     // It is variadic, and another tool may have a use for the other registers.
     cold Pcontrol(
         level: Int, a: Ptr, b: Ptr, c: Ptr, d: Ptr, e: Ptr
