@@ -195,4 +195,10 @@ impl StatusCount {
         let is_usual = status.field::<u32>(self.flag_at) | self.opaque == 0;
         is_usual.then(|| status.field(self.count_at))
     }
+
+    /// The same for a status whose flag may be unset. That is read only where it is part of the count.
+    pub fn read_unflagged(&self, status: Status) -> Option<u64> {
+        let is_apart = self.flag_at < self.count_at;
+        if is_apart { Some(status.field(self.count_at)) } else { self.read_usual(status) }
+    }
 }

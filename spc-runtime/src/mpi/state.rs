@@ -158,7 +158,7 @@ impl Locked {
 
     /// Whatever the status says of cancellation, which a file access leaves unset.
     pub fn status_bytes(&mut self, status: Status) -> u64 {
-        let (usual, byte) = (self.abi.status_count.read_usual(status), self.abi.byte);
+        let (usual, byte) = (self.abi.status_count.read_unflagged(status), self.abi.byte);
         usual.or_else(|| self.ask(|library| library.status_bytes(status, byte))).unwrap_or(0)
     }
 }
