@@ -194,6 +194,21 @@ def test_it_ends_when_its_terminal_goes_away(spc, prefix):
     wait_for(lambda: not is_alive(pid), "the dashboard's end")
 
 
+@pytest.mark.parametrize("end", ["signal", "hang-up"])
+def test_half_an_escape_sequence_does_not_hold_it_up(spc, end):
+    terminal = Terminal([spc.binary])
+    terminal.wait_for("No job is running")
+    process = terminal.process()
+    terminal.press("-l", "?\x1b[1")
+    terminal.wait_for("Sort by")
+    terminal.press("-l", ";")
+    if end == "signal":
+        process.terminate()
+    else:
+        terminal.tmux("kill-server")
+    wait_for(lambda: not is_alive(process.pid), "the dashboard's end")
+
+
 def test_it_follows_the_size_of_the_terminal(spc):
     terminal = Terminal([spc.binary])
     terminal.wait_for(" Funcs ")

@@ -45,6 +45,15 @@ def test_a_missing_command_exits_as_in_a_shell(spc):
     assert os.listdir() == []
 
 
+@pytest.mark.parametrize(
+    ("word", "advice"),
+    [("my_app", "write ./my_app"), ("./my_app -n 2", "without quotes"), ("A=1", "after `env`")],
+)
+def test_a_command_that_only_a_shell_would_find_gets_advice(spc, word, advice):
+    Path("my_app").touch()
+    assert advice in spc.top("run", "--", word, check=False).stderr
+
+
 def test_the_command_inherits_input_limits_preload_and_ignored_signals(spc):
     probe = "cat; ulimit -Sn; grep -E 'Sig(Ign|Blk)' /proc/self/status; echo $LD_PRELOAD"
 

@@ -22,13 +22,13 @@ pub struct Args {
     /// The run to judge
     new: String,
     /// What to compare [default: seconds if both runs have times, else calls]
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, ignore_case = true)]
     by: Option<Measure>,
     /// Exit with 3 if the run, or any part of it, grew by more than this share of the old total
     #[arg(long, value_name = "PERCENT", value_parser = share)]
     threshold: Option<f64>,
     /// How to write it
-    #[arg(long, value_enum, default_value_t = Form::Text)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Form::Text)]
     format: Form,
     /// In text, show every change, not only the largest
     #[arg(long)]

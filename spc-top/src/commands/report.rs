@@ -18,7 +18,7 @@ pub struct Args {
     #[command(flatten)]
     source: SourceArgs,
     /// How to write it [default: by the extension of FILE, else text]
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
     /// Write to this file, which appears whole or not at all
     #[arg(short, long, value_name = "FILE")]

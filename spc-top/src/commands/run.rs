@@ -87,8 +87,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Ok(supervisor) => supervisor,
         Err(error) => {
             results.discard();
-            output::note(format_args!("cannot run {}: {error}", args.command[0].display()));
-            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+            let (program, is_missing) =
+                (args.command[0].to_string_lossy(), error.kind() == ErrorKind::NotFound);
+            let advice =
+                super::slips::of_program(&program).filter(|_| is_missing).unwrap_or_default();
+            output::note(format_args!("cannot run {program}: {error}{advice}"));
+            return Ok(ExitCode::from(if is_missing { 127 } else { 126 }));
         }
     };
 

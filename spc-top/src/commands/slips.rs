@@ -1,5 +1,4 @@
-//! A first word that is no command is the dashboard's source, which would wait for such a tag.
-//! This tells when it was meant to be something else.
+//! What a mistaken command line was meant to be.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -11,6 +10,7 @@ use crate::source::SourceArgs;
 use crate::text;
 
 /// What is wrong with the first of the arguments. `is_refused` if they are no valid command line.
+/// A word that is no command is otherwise the dashboard's source, which would wait for such a tag.
 pub fn explain(cli: &Command, words: &[OsString], is_refused: bool) -> Option<String> {
     let word = words.first()?.to_str().filter(|word| !word.starts_with('-'))?;
     if word == "help" || cli.find_subcommand(word).is_some() {
@@ -34,6 +34,17 @@ pub fn explain(cli: &Command, words: &[OsString], is_refused: bool) -> Option<St
         None => return None,
     };
     (!is_source(word)).then(|| format!("{} is no command, file or tag; {advice}", text::safe(word)))
+}
+
+/// The end of the message for a program that `run` did not find.
+pub fn of_program(word: &str) -> Option<String> {
+    if Path::new(word).is_file() {
+        (!word.contains('/')).then(|| format!("; for the file here, write ./{word}"))
+    } else if word.contains(' ') {
+        Some("; give the command without quotes, or after `sh -c`".into())
+    } else {
+        word.contains('=').then(|| "; put variables before `spc-top`, or after `env`".into())
+    }
 }
 
 fn is_source(word: &str) -> bool {

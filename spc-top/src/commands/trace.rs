@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(value_name = "DIR")]
     directory: PathBuf,
     /// How to write it
-    #[arg(long, value_enum, default_value = "perfetto")]
+    #[arg(long, value_enum, ignore_case = true, default_value = "perfetto")]
     format: Format,
     /// For Perfetto a file; for OTF2 a new or empty directory
     #[arg(short, long, value_name = "PATH")]

@@ -25,7 +25,7 @@ pub struct Args {
     #[command(flatten)]
     source: SourceArgs,
     /// How to write it
-    #[arg(long, value_enum, default_value_t = Form::Text)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Form::Text)]
     format: Form,
 }
 

@@ -17,6 +17,8 @@ pub struct Split {
 }
 
 pub const OVERLAP: &str = "A rank's threads may have been in MPI at the same time.";
+/// The rank that counted for longest would pass for the slowest.
+pub const UNEVEN_PAUSES: &str = "Ranks were paused for different times.";
 
 impl Split {
     /// `None` if the rank measures no times.
@@ -90,6 +92,10 @@ impl Efficiency {
         if splits.iter().any(|(_, split)| split.may_overlap) {
             return Err(OVERLAP);
         }
+        let pauses = splits.iter().filter_map(|&(rank, _)| Some(job.rank(rank)?.paused_ns));
+        if pauses.clone().max().unwrap_or(0) - pauses.min().unwrap_or(0) > elapsed_ns / 20 {
+            return Err(UNEVEN_PAUSES);
+        }
         let sum = |part: fn(Split) -> u64| -> f64 {
             splits.iter().map(|&(_, split)| part(split) as f64).sum()
         };
@@ -160,6 +166,17 @@ mod tests {
         let found = Efficiency::of(&job).unwrap();
         assert_eq!((found.load_balance, found.communication, found.parallel), (0.625, 0.8, 0.5));
         assert_eq!(found.stragglers, [2]);
+    }
+
+    #[test]
+    fn a_rank_that_paused_less_is_no_straggler() {
+        let job = |paused_ms: u64| {
+            sample::job(4, |rank, sample| {
+                sample.with(|it| it.paused_ns = if rank == 0 { 0 } else { paused_ms * MS })
+            })
+        };
+        assert_eq!(Efficiency::measure(&job(5000)), Err(UNEVEN_PAUSES));
+        assert_eq!(Efficiency::of(&job(100)).unwrap().stragglers, [0; 0]);
     }
 
     #[test]

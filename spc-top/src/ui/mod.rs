@@ -38,7 +38,7 @@ use crate::output;
 use crate::source::Source;
 
 /// Keys wake the loop at once. Readings, signals and the replay's clock are noticed this often.
-const TICK_MS: u8 = 50;
+const TICK: Duration = Duration::from_millis(50);
 /// An answer that comes this soon is waited for, so that no outdated screen is drawn before it.
 const ANSWER: Duration = Duration::from_millis(25);
 const FIRST_ANSWER: Duration = Duration::from_millis(100);
@@ -108,7 +108,7 @@ fn show(app: &mut App, feed: &mut Feed, terminal: &mut Terminal) -> Result<()> {
         if std::mem::take(&mut changed) {
             terminal.draw(|buffer| frame::draw(app, buffer)).context("cannot draw")?;
         }
-        for event in terminal.events(TICK_MS).context("cannot read the terminal")? {
+        for event in terminal.events(TICK).context("cannot read the terminal")? {
             match keys::handle(app, &event) {
                 Some(Effect::Quit) => return Ok(()),
                 Some(Effect::Suspend) => terminal.suspend()?,

@@ -10,12 +10,12 @@ use std::time::Duration;
 use crossterm::event::{self, Event};
 use crossterm::style::Print;
 use crossterm::{cursor, execute, terminal};
-use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, poll};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::termios::{self, SetArg, SpecialCharacterIndices};
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use signal_hook::SigId;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGWINCH};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM};
 
 /// Reports of buttons and the wheel only. Crossterm's own command also asks for every movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
@@ -27,7 +27,6 @@ pub struct Terminal {
     /// Its destructor prints an error, and so panics, if the terminal has hung up.
     screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     ended: Arc<AtomicBool>,
-    resized: Arc<AtomicBool>,
     hung_up: bool,
     handlers: Vec<SigId>,
     mouse: bool,
@@ -46,14 +45,13 @@ impl Terminal {
         });
         let signals: &[_] = if until.is_some() { &[] } else { &[SIGHUP, SIGINT, SIGQUIT, SIGTERM] };
         let ended = until.unwrap_or_default();
-        let resized = Arc::default();
-        let flags = signals.iter().map(|&signal| (signal, &ended)).chain([(SIGWINCH, &resized)]);
-        let handlers = flags
-            .map(|(signal, flag)| signal_hook::flag::register(signal, Arc::clone(flag)))
+        let handlers = signals
+            .iter()
+            .map(|&signal| signal_hook::flag::register(signal, Arc::clone(&ended)))
             .collect::<io::Result<_>>()?;
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
         let screen = ManuallyDrop::new(ratatui::Terminal::new(backend)?);
-        let terminal = Self { screen, ended, resized, hung_up: false, handlers, mouse };
+        let terminal = Self { screen, ended, hung_up: false, handlers, mouse };
         enter(mouse)?;
         Ok(terminal)
     }
@@ -68,28 +66,15 @@ impl Terminal {
     }
 
     /// The events that arrive within the timeout.
-    pub fn events(&mut self, timeout_ms: u8) -> io::Result<Vec<Event>> {
-        // Crossterm reads a terminal that has hung up for ever, so it gets only one that has input.
-        let stdin = io::stdin();
-        let mut input = [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)];
-        match poll(&mut input, timeout_ms) {
-            Ok(_) | Err(Errno::EINTR) => {}
-            Err(error) => return Err(error.into()),
-        }
-        let mut events = Vec::new();
-        let flags = input[0].revents().unwrap_or(PollFlags::empty());
-        if flags.contains(PollFlags::POLLHUP) {
-            self.hung_up = true;
-            return Ok(events);
-        }
-        if self.resized.swap(false, Ordering::Relaxed) {
-            let size = self.screen.size()?;
-            events.push(Event::Resize(size.width, size.height));
-        }
-        while flags.contains(PollFlags::POLLIN) && event::poll(Duration::ZERO)? {
+    pub fn events(&mut self, timeout: Duration) -> io::Result<Vec<Event>> {
+        let (mut events, mut is_ready) = (Vec::new(), event::poll(timeout));
+        while let Ok(true) = is_ready {
             events.push(event::read()?);
+            // With no time at all, crossterm does not even look at what it has read.
+            is_ready = event::poll(Duration::from_millis(1));
         }
-        Ok(events)
+        self.hung_up = has_hung_up();
+        if self.hung_up { Ok(Vec::new()) } else { is_ready.map(|_| events) }
     }
 
     /// Ctrl-Z, which raw mode keeps from the kernel. Returns when the shell resumes the process.
@@ -116,9 +101,19 @@ impl Drop for Terminal {
     }
 }
 
+fn has_hung_up() -> bool {
+    let stdin = io::stdin();
+    // A hang-up is reported without being asked for.
+    poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::empty())], PollTimeout::ZERO) == Ok(1)
+}
+
 fn enter(mouse: bool) -> io::Result<()> {
     TAKEN.store(true, Ordering::Relaxed);
     terminal::enable_raw_mode()?;
+    // Crossterm reads on after input that is no whole event. That read must not wait.
+    let mut modes = termios::tcgetattr(io::stdin())?;
+    modes.control_chars[SpecialCharacterIndices::VMIN as usize] = 0;
+    termios::tcsetattr(io::stdin(), SetArg::TCSANOW, &modes)?;
     let mouse = Print(if mouse { MOUSE_ON } else { "" });
     execute!(io::stdout(), terminal::EnterAlternateScreen, mouse)
 }

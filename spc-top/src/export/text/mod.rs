@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use spc_layout::snapshot::{Level, ProcessKind, Snapshot, State};
 
 use crate::model::diagnosis::{self, Verdict};
-use crate::model::efficiency::{Efficiency, OVERLAP};
+use crate::model::efficiency::{Efficiency, OVERLAP, UNEVEN_PAUSES};
 use crate::model::hotspots::{self, By};
 use crate::model::sites::file_name;
 use crate::model::{elapsed_text, findings, matrix};
@@ -141,9 +141,13 @@ pub fn caveats(job: &Snapshot) -> Vec<String> {
     if job.ranks().iter().any(|rank| rank.identity.level == Some(Level::Counts)) {
         caveats.push("Level counts records no times or call sites; level profile does.".into());
     }
-    if Efficiency::measure(job) == Err(OVERLAP) {
-        caveats.push(format!("{OVERLAP} Their times in MPI add up, and there is no efficiency."));
-    }
+    caveats.extend(match Efficiency::measure(job) {
+        Err(OVERLAP) => {
+            Some(format!("{OVERLAP} Their times in MPI add up, and there is no efficiency."))
+        }
+        Err(UNEVEN_PAUSES) => Some(format!("{UNEVEN_PAUSES} So there is no efficiency.")),
+        _ => None,
+    });
     let unsized_receives = ranks_with(job, "SPC_UNSIZED_RECEIVES");
     if !unsized_receives.is_empty() {
         caveats.push(format!(

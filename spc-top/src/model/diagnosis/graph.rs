@@ -126,6 +126,21 @@ impl Graph {
         ranks
     }
 
+    /// By node index: whether a chain of blame leads to one of these ranks, which are ascending.
+    pub fn leads_to(&self, ranks: &[u32]) -> Vec<bool> {
+        let is_meant =
+            |node: &Node| self.0[*node].rank.is_some_and(|it| ranks.binary_search(&it).is_ok());
+        let mut stack: Vec<_> = self.0.node_indices().filter(is_meant).collect();
+        let mut reached = vec![false; self.0.node_count()];
+        while let Some(node) = stack.pop() {
+            if !std::mem::replace(&mut reached[node.index()], true) {
+                let edges = self.0.edges_directed(node, Incoming);
+                stack.extend(edges.filter(|it| *it.weight() == Edge::Blames).map(|it| it.source()));
+            }
+        }
+        reached
+    }
+
     /// Follows blame from every node that `enter` accepts.
     fn walk(&self, roots: impl IntoIterator<Item = Node>, mut enter: impl FnMut(Node) -> bool) {
         let mut stack: Vec<_> = roots.into_iter().collect();

@@ -140,7 +140,8 @@ fn waiting_group(job: &Snapshot, waits: &Waits, site: CallSite, threads: &[&Bloc
         }
         let is_mutual = ranks.len() > 1 && waits_for == ranks;
         let peers = if is_mutual { "each other".into() } else { text::ranks(&waits_for) };
-        words += &format!(", waiting {}", object(threads, &peers));
+        words +=
+            &format!(", waiting {}", object(threads, &peers, !is_mutual && waits_for.len() > 1));
     }
     let text = sentence(format!("{} {words}{}", text::who(job, &ranks), section(job, &ranks)));
     group(ranks, waits_for, Some(site), text)
@@ -157,11 +158,11 @@ fn names_ranks(wait: &Wait) -> bool {
 }
 
 /// `to receive from rank 1 with tag 7`, with as much as the group's operations have in common.
-fn object(threads: &[&Blocked], peers: &str) -> String {
+fn object(threads: &[&Blocked], peers: &str, are_several: bool) -> String {
     let all = || threads.iter().flat_map(|thread| &thread.waiter.call.waits);
     let words = common(all().map(|wait| match wait {
         Wait::Send { .. } => "to send to",
-        Wait::Receive { from: Partner::Any, .. } => "to receive from any of",
+        Wait::Receive { from: Partner::Any, .. } if are_several => "to receive from any of",
         Wait::Receive { .. } => "to receive from",
         _ => "for",
     }));

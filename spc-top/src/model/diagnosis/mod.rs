@@ -209,25 +209,36 @@ fn wait_for_each_other(job: &Snapshot, ranks: &[u32]) -> String {
 /// Says who waits for the ends of the chains, and what those are doing.
 fn held_up(job: &Snapshot, waits: &Waits, ends: &[u32]) -> String {
     let (idle, mutual): (Vec<_>, Vec<_>) = ends.iter().partition(|&&end| !waits.is_held(end));
-    if idle.is_empty() {
-        let threads = || mutual.iter().flat_map(|&rank| waits.of_rank(rank));
-        let (who, (is, has)) = (text::who(job, &mutual), verbs(&mutual));
-        return match threads().filter_map(|thread| thread.doubt).min() {
-            Some(Doubt::InCollective) => {
-                format!("{who} {is} in a slow collective, which all its members have entered")
-            }
-            Some(Doubt::UnknownOperations) | None => {
-                format!("{who} {has} been in one call for long, and not all that it needs is known")
-            }
-            Some(doubt) => {
-                format!("{}, but {}", wait_for_each_other(job, &mutual), notes::doubt(doubt))
-            }
-        };
+    let clauses = [
+        (!idle.is_empty()).then(|| waiting_for(job, waits, &idle)),
+        (!mutual.is_empty()).then(|| in_doubt(job, waits, &mutual)),
+    ];
+    Vec::from_iter(clauses.into_iter().flatten()).join("; ")
+}
+
+/// For ranks whose waits lead to nobody else, but are not proven to be stuck.
+fn in_doubt(job: &Snapshot, waits: &Waits, ranks: &[u32]) -> String {
+    let threads = ranks.iter().flat_map(|&rank| waits.of_rank(rank));
+    let (who, (is, has)) = (text::who(job, ranks), verbs(ranks));
+    match threads.filter_map(|thread| thread.doubt).min() {
+        Some(Doubt::InCollective) => {
+            format!("{who} {is} in a slow collective, which all its members have entered")
+        }
+        Some(Doubt::UnknownOperations) | None => {
+            format!("{who} {has} been in one call for long, and not all that it needs is known")
+        }
+        Some(doubt) => format!("{}, but {}", wait_for_each_other(job, ranks), notes::doubt(doubt)),
     }
-    let mut waiting: Vec<_> = waits.threads.iter().map(|thread| thread.waiter.number()).collect();
+}
+
+/// For ranks that others wait for, and that are not held themselves.
+fn waiting_for(job: &Snapshot, waits: &Waits, idle: &[u32]) -> String {
+    let leads_there = waits.graph.leads_to(idle);
+    let threads = waits.threads.iter().filter(|thread| leads_there[thread.node.index()]);
+    let mut waiting: Vec<_> = threads.map(|thread| thread.waiter.number()).collect();
     waiting.dedup();
     let all = |test: fn(&Rank) -> bool| idle.iter().all(|&rank| job.rank(rank).is_some_and(test));
-    let (is, has) = verbs(&idle);
+    let (is, has) = verbs(idle);
     let state = if all(|rank| rank.state == State::Finished) {
         format!(", which {has} finished and will never answer")
     } else if all(activity::is_stopped) {
@@ -244,5 +255,5 @@ fn held_up(job: &Snapshot, waits: &Waits, ends: &[u32]) -> String {
         String::new()
     };
     let (count, verb) = (text::counted(waiting.len(), "rank"), verbs(&waiting).0);
-    format!("{count} {verb} waiting for {}{state}", text::who(job, &idle))
+    format!("{count} {verb} waiting for {}{state}", text::who(job, idle))
 }

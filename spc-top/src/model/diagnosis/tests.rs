@@ -74,6 +74,22 @@ fn the_end_of_a_chain_is_to_blame() {
 }
 
 #[test]
+fn a_rank_is_blamed_only_for_the_waits_that_lead_to_it() {
+    let found = look(4, |rank, sample| match rank {
+        0 => sample.inside("MPI_File_write", 9, [Wait::Other]),
+        1 => sample.inside("MPI_Recv", 18, [receive(0)]),
+        2 => sample.inside("MPI_Recv", 18, [receive(3)]),
+        _ => sample,
+    });
+    check(&found, Waiting, &[0, 3]);
+    assert_eq!(
+        found.headline,
+        "1 rank is waiting for rank 3 (n01), which is outside MPI; rank 0 (n01) has been in one \
+         call for long, and not all that it needs is known."
+    );
+}
+
+#[test]
 fn any_source_is_deadlocked_only_when_nobody_can_send() {
     let shape = |rank, sample: Sample| match rank {
         0 => sample.inside("MPI_Recv", 1, [ANY]),

@@ -3,15 +3,15 @@
 //! Lost time has two parts: imbalance, and the MPI time that even the busiest rank spends. Calls
 //! are blamed for the second part only, so a barrier at which ranks wait for a slow one is not.
 
-use std::collections::HashSet;
+mod imbalance;
 
 use spc_layout::snapshot::Snapshot;
 
 use super::efficiency::{Efficiency, Split, busiest_first};
 use super::functions::{self, FunctionTotal};
 use super::sites::{self, Place, SiteTotal};
-use super::spread::{Spread, total};
-use super::{diagnosis, has_dead, matrix, seconds, sections};
+use super::spread::total;
+use super::{diagnosis, has_dead, matrix, seconds};
 use crate::text::{self, count, duration, percent, sentence};
 
 /// A shorter run is mostly start-up.
@@ -23,6 +23,11 @@ const BULK_SHARE: f64 = 0.3;
 const TINY_BYTES: u64 = 256;
 /// With more work than this between them, messages are no flood.
 const FLOOD_WORK_NS: f64 = 100_000.0;
+/// No network needs this long for a collective of a few bytes.
+const LATENCY_LIMIT_NS: f64 = 1_000_000.0;
+const ARRIVAL_ADVICE: &str = "The calls take far longer than a network needs, so ranks arrive at \
+                              different times: even out the work of each step, and check that each \
+                              rank has a core of its own.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -98,49 +103,6 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn imbalance(&self) -> Option<Finding> {
-        let Efficiency { max_useful_ns, mean_useful_ns, stragglers, .. } = &self.efficiency;
-        let lost_share = self.efficiency.communication - self.efficiency.parallel;
-        if lost_share < HABIT_SHARE || stragglers.is_empty() {
-            return None;
-        }
-        let mut words = format!(
-            "load imbalance: {} {} {} outside MPI, against a mean of {}",
-            text::who(self.job, stragglers),
-            if stragglers.len() == 1 { "is slow, working" } else { "are slow, working up to" },
-            duration(*max_useful_ns),
-            duration(*mean_useful_ns),
-        );
-        let excess = |ns: Spread| ns.max.saturating_sub(ns.mean as u64);
-        let sections = sections::totals(self.job);
-        let uneven = sections.iter().filter(|row| {
-            stragglers.contains(&row.self_ns.max_rank)
-                && excess(row.self_ns) > (max_useful_ns - mean_useful_ns) / 2
-        });
-        if let Some(row) = uneven.max_by_key(|row| excess(row.self_ns)) {
-            words += &format!(", mostly in section \"{}\"", text::fit(&row.sum.name, 60));
-        }
-        let wait =
-            self.sites.iter().max_by_key(|row| (row.ns.mean as u64).saturating_sub(row.ns.min));
-        if let Some(row) = wait.filter(|row| row.ns.sum > 0) {
-            words += &format!(". The others wait in {}", call_at(row));
-        }
-        let advice = if self.fill_their_hosts(stragglers) {
-            "All ranks of those hosts are slow, so check the hosts before the program."
-        } else {
-            "Spread the work more evenly, or check that no rank shares its core."
-        };
-        Some(Finding { kind: Kind::Imbalance, lost_share, text: sentence(words), advice })
-    }
-
-    /// Whether these ranks are all the ranks of their hosts, which have several each.
-    fn fill_their_hosts(&self, numbers: &[u32]) -> bool {
-        let ranks = numbers.iter().filter_map(|&number| self.job.rank(number));
-        let hosts: HashSet<_> = ranks.map(|rank| &rank.identity.host).collect();
-        let residents = self.job.ranks().iter().filter(|rank| hosts.contains(&rank.identity.host));
-        residents.count() == numbers.len() && numbers.len() > hosts.len()
-    }
-
     fn tiny_messages(&self) -> Option<Finding> {
         let rows = || self.functions.iter().filter(|row| is_point_to_point(&row.name));
         let events = total(rows().map(|row| row.sizes.events())) as f64;
@@ -172,27 +134,38 @@ impl Run<'_> {
     }
 
     fn barriers(&self) -> Option<Finding> {
-        let (lost_share, words) = self.frequent("MPI_Barrier", 20.0, HABIT_SHARE)?;
-        let advice = "Messages and other collectives need no barrier to be correct: remove those \
-                      that guard no file, shared memory or timer.";
+        let row = self.functions.iter().find(|row| &*row.name == "MPI_Barrier")?;
+        let (lost_share, words) = self.frequent(row, 20.0, HABIT_SHARE)?;
+        let advice = if waits_for_arrivals(row) {
+            ARRIVAL_ADVICE
+        } else {
+            "Messages and other collectives need no barrier to be correct: remove those that guard \
+             no file, shared memory or timer."
+        };
         let text = sentence(format!("many barriers: {words}"));
         Some(Finding { kind: Kind::Barriers, lost_share, text, advice })
     }
 
     fn small_collectives(&self) -> Option<Finding> {
-        let row = self.functions.iter().find(|row| {
-            ["MPI_Allreduce", "MPI_Reduce", "MPI_Bcast", "MPI_Allgather"].contains(&&*row.name)
-                && row.sizes.percentile(0.9).is_some_and(|bytes| bytes <= TINY_BYTES)
-        })?;
-        let (lost_share, words) = self.frequent(&row.name, 1000.0, BULK_SHARE)?;
-        let advice = "Combine several values in one call, or overlap a non-blocking one with work.";
+        let row = self.functions.iter().find(|row| is_small_collective(row))?;
+        let (lost_share, words) = self.frequent(row, 1000.0, BULK_SHARE)?;
+        let advice = if waits_for_arrivals(row) {
+            ARRIVAL_ADVICE
+        } else {
+            "Combine several values in one call, or overlap a non-blocking one with work."
+        };
         let text = sentence(format!("many small collectives: {words}"));
         Some(Finding { kind: Kind::SmallCollectives, lost_share, text, advice })
     }
 
     /// The cost of a function that is called often enough and costs enough, and the words for it.
-    fn frequent(&self, name: &str, least_calls: f64, least_share: f64) -> Option<(f64, String)> {
-        let row = self.functions.iter().find(|row| &*row.name == name)?;
+    fn frequent(
+        &self,
+        row: &FunctionTotal,
+        least_calls: f64,
+        least_share: f64,
+    ) -> Option<(f64, String)> {
+        let name = &*row.name;
         let lost_share = self.cost(|other| other == name);
         if row.calls.mean < least_calls || lost_share < least_share {
             return None;
@@ -223,6 +196,7 @@ impl Run<'_> {
             Some(row) if row.name.starts_with("MPI_File_") => {
                 "Access files less often, in larger pieces, and with collective calls."
             }
+            Some(row) if waits_for_arrivals(row) => ARRIVAL_ADVICE,
             _ if self.lacks_cores() => {
                 "The ranks got far less CPU time than they spent in MPI: check that each has a core \
                  of its own."
@@ -281,6 +255,17 @@ fn call_at(site: &SiteTotal) -> String {
     }
 }
 
+fn is_small_collective(row: &FunctionTotal) -> bool {
+    ["MPI_Allreduce", "MPI_Reduce", "MPI_Bcast", "MPI_Allgather"].contains(&&*row.name)
+        && row.sizes.percentile(0.9).is_some_and(|bytes| bytes <= TINY_BYTES)
+}
+
+/// If another rank is the last each time, the totals of all are even and hide the imbalance.
+fn waits_for_arrivals(row: &FunctionTotal) -> bool {
+    (&*row.name == "MPI_Barrier" || is_small_collective(row))
+        && row.ns.is_some_and(|ns| ns.min as f64 > LATENCY_LIMIT_NS * row.calls.mean)
+}
+
 /// With the calls that start and complete messages.
 fn is_point_to_point(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
@@ -309,6 +294,38 @@ mod tests {
             "Load imbalance: rank 5 (n02) is slow, working 9.99 s outside MPI, against a mean of \
              5.62 s. The others wait in MPI_Barrier at halo.c:7 (exchange)."
         );
+    }
+
+    #[test]
+    fn workers_are_not_slow_because_their_master_is_idle() {
+        let job = sample::job(4, |rank, sample| {
+            sample.calls("MPI_Recv", 7, 10, if rank == 0 { 9000 * MS } else { 0 }, 8)
+        });
+        assert_eq!(
+            of(&job)[0].text,
+            "Load imbalance: rank 0 (n01) has less work, 1.00 s outside MPI, against up to 10.0 s \
+             for the others. It waits in MPI_Recv at halo.c:7 (exchange)."
+        );
+    }
+
+    #[test]
+    fn ranks_that_end_early_are_not_said_to_wait_in_a_short_call() {
+        let job = sample::job(4, |rank, sample| {
+            let sample = if rank == 2 { sample } else { sample.elapsed(1000 * MS) };
+            sample.calls("MPI_Bcast", 7, 1, u64::from(rank) * MS, 8)
+        });
+        assert!(of(&job)[0].text.ends_with("against a mean of 3.25 s."));
+    }
+
+    #[test]
+    fn collectives_that_outlast_any_latency_are_blamed_on_late_ranks() {
+        let advice = |name, calls| {
+            of(&sample::job(4, |_, sample| sample.calls(name, 1, calls, 7000 * MS, 8)))[0].advice
+        };
+        for name in ["MPI_Barrier", "MPI_Allreduce"] {
+            assert_eq!([advice(name, 10), advice(name, 2000)], [ARRIVAL_ADVICE; 2]);
+            assert_ne!(advice(name, 1_000_000), ARRIVAL_ADVICE);
+        }
     }
 
     #[test]
