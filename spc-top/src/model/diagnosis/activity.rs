@@ -7,8 +7,10 @@ use crate::model::spread::total;
 
 /// From this long on, a thread counts as waiting.
 pub const PATIENCE_NS: u64 = SECOND_NS;
-/// No program gets work done in less between two polls.
+/// A loop that does more between two polls is at work.
 const SPIN_WORK_NS: u64 = 2_000;
+/// One that does more than this may be, as a search that asks for news at each step is.
+const BARE_LOOP_NS: u64 = 150;
 /// What going to sleep and waking up may cost.
 const NAP_WORK_NS: u64 = 20_000;
 /// With longer naps, the thread may well be looking after a device or a timer.
@@ -23,6 +25,7 @@ pub enum Doubt {
     InCollective,
     OtherThreads,
     SlowPolls,
+    BusyPolls,
     UnknownOperations,
     SeenOnce,
 }
@@ -34,6 +37,8 @@ pub struct Waiter<'a> {
     pub call: &'a Call,
     /// Two readings found it in the same wait.
     pub is_steady: bool,
+    /// It polls, and does more in between than a bare loop would.
+    may_work: bool,
 }
 
 impl<'a> Waiter<'a> {
@@ -44,20 +49,24 @@ impl<'a> Waiter<'a> {
             let same = |old: &&Thread| (old.id, old.serial) == (thread.id, thread.serial);
             Some((before, before.threads.iter().find(same)?.call.as_ref()?))
         });
-        let mut is_steady = earlier.is_some();
+        let (mut is_steady, mut may_work) = (earlier.is_some(), false);
         if let Some(polling) = call.polling {
             let gap_ns = gap_ns(call, polling);
+            let work_ns = earlier.and_then(|before| cpu_per_poll_ns(before, (rank, call)));
             let idles = match earlier {
                 // Its CPU time is gone with it, and others are not to be blamed for waiting.
                 _ if rank.state == State::Dead => gap_ns < LONGEST_NAP_NS,
-                Some((before, old)) => gap_ns < SPIN_WORK_NS || naps((before, old), (rank, call))?,
+                Some(_) => gap_ns < SPIN_WORK_NS || naps(work_ns?, gap_ns),
                 None => gap_ns < SPIN_WORK_NS,
             };
             idles.then_some(())?;
+            let outside = 1.0 - polling.inside_ns as f64 / call.elapsed_ns.max(1) as f64;
+            let own_ns = work_ns.map_or(gap_ns, |ns| gap_ns.min((ns as f64 * outside) as u64));
+            may_work = gap_ns < NAP_WORK_NS && own_ns > BARE_LOOP_NS;
             let old = earlier.and_then(|(_, old)| old.polling);
             is_steady &= old.is_some_and(|old| old.polls < polling.polls);
         }
-        Some(Self { rank, call, is_steady })
+        Some(Self { rank, call, is_steady, may_work })
     }
 
     pub fn number(&self) -> u32 {
@@ -75,6 +84,7 @@ impl<'a> Waiter<'a> {
     pub fn doubt(&self) -> Option<Doubt> {
         match self.call.polling {
             Some(polling) if gap_ns(self.call, polling) > LONGEST_NAP_NS => Some(Doubt::SlowPolls),
+            _ if self.may_work => Some(Doubt::BusyPolls),
             _ => (!self.is_steady).then_some(Doubt::SeenOnce),
         }
     }
@@ -85,15 +95,16 @@ fn gap_ns(call: &Call, polling: Polling) -> u64 {
     call.elapsed_ns.saturating_sub(polling.inside_ns) / polling.polls.max(1)
 }
 
-/// Whether the process did next to no work for each poll between two readings. On a crowded core
-/// the time between polls tells nothing, but CPU time does.
-fn naps((before, old): (&Rank, &Call), (rank, call): (&Rank, &Call)) -> Option<bool> {
-    let (old_polling, polling) = (old.polling?, call.polling?);
-    let polls = polling.polls.saturating_sub(old_polling.polls).max(1);
+/// The process's CPU time for each poll between two readings. On a crowded core the time between
+/// polls tells nothing, but this does.
+fn cpu_per_poll_ns((before, old): (&Rank, &Call), (rank, call): (&Rank, &Call)) -> Option<u64> {
+    let polls = call.polling?.polls.saturating_sub(old.polling?.polls).max(1);
     let user_ns = rank.usage?.user_ns.saturating_sub(before.usage?.user_ns);
-    let work_ns = user_ns.saturating_sub(CPU_STEP_NS) / polls;
-    let gap_ns = gap_ns(call, polling);
-    Some(work_ns < SPIN_WORK_NS || (work_ns < NAP_WORK_NS && work_ns < gap_ns / 4))
+    Some(user_ns.saturating_sub(CPU_STEP_NS) / polls)
+}
+
+fn naps(work_ns: u64, gap_ns: u64) -> bool {
+    work_ns < SPIN_WORK_NS || (work_ns < NAP_WORK_NS && work_ns < gap_ns / 4)
 }
 
 /// Whether a thread other than the rank's waiters may yet call MPI or end a polling loop.
@@ -133,6 +144,14 @@ pub fn breaks(level: ThreadLevel, waiters: &[Waiter]) -> bool {
 
 pub fn is_alive(rank: &Rank) -> bool {
     matches!(rank.state, State::Running | State::Unknown)
+}
+
+/// Whether the process lives on after `MPI_Finalize`.
+pub fn lingers(rank: &Rank) -> bool {
+    rank.state == State::Running
+        && shows_calls(rank)
+        && rank.finalize_ns.is_some()
+        && rank.threads.iter().all(|thread| thread.call.is_none())
 }
 
 pub fn is_stopped(rank: &Rank) -> bool {

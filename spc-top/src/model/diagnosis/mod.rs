@@ -142,7 +142,7 @@ fn quiet(job: &Snapshot, earlier: Option<&Snapshot>) -> Diagnosis {
             && !activity::shows_calls(rank)
             && !before(rank, earlier).is_some_and(|before| activity::has_moved(before, rank))
     };
-    let obscure = numbers(job, is_obscure);
+    let (obscure, lingering) = (numbers(job, is_obscure), numbers(job, activity::lingers));
     let (verdict, words) = if job.ranks().iter().all(|rank| rank.state == State::Finished) {
         (Verdict::Finished, format!("{} ended normally", text::counted(job.ranks().len(), "rank")))
     } else if !stopped.is_empty() {
@@ -150,6 +150,9 @@ fn quiet(job: &Snapshot, earlier: Option<&Snapshot>) -> Diagnosis {
         (Verdict::Progressing, format!("no rank is waiting, but {who} {is} stopped"))
     } else if job.identity().kind == ProcessKind::Plain {
         (Verdict::Progressing, "the process does not use MPI".into())
+    } else if !lingering.is_empty() {
+        let (who, has) = (text::who(job, &lingering), verbs(&lingering).1);
+        (Verdict::Progressing, format!("{who} {has} left MPI_Finalize, but not yet exited"))
     } else if !obscure.is_empty() {
         let who = text::who(job, &obscure);
         (Verdict::Unknown, format!("{who} may be working or waiting: only level profile tells"))
@@ -173,6 +176,7 @@ fn stuck(job: &Snapshot, waiters: &[Waiter]) -> Diagnosis {
     let (verdict, culprits, words) = if let Some(first) = deadlocks.first() {
         notes.extend(notes::cycle(waits, first).into_iter().chain(notes::mistake(waits, first)));
         let culprits = sorted(&deadlocks);
+        notes.extend(notes::assumption(waits, &culprits));
         let mut words = wait_for_each_other(job, &culprits);
         words.extend(groups::common_call(waits, &culprits).map(|call| format!(" in {call}")));
         if deadlocks.len() > 1 {

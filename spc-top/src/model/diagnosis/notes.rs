@@ -56,7 +56,7 @@ pub fn mismatch(job: &Snapshot, waits: &Waits) -> Option<String> {
     ))
 }
 
-/// The usual mistakes behind a deadlock of messages.
+/// The usual mistakes behind a deadlock.
 pub fn mistake(waits: &Waits, members: &[u32]) -> Option<String> {
     let threads = || members.iter().flat_map(|&rank| waits.of_rank(rank));
     let unfitting = threads().find_map(|thread| {
@@ -80,6 +80,25 @@ pub fn mistake(waits: &Waits, members: &[u32]) -> Option<String> {
         .find_map(|thread| wrong_envelope(waits, thread))
         .or(unfitting)
         .or(all_send.then(|| advice.into()))
+        .or_else(|| crossed_collectives(threads()))
+}
+
+/// One line of source can be a collective on another communicator in each rank.
+fn crossed_collectives<'a>(threads: impl Iterator<Item = &'a Blocked<'a>>) -> Option<String> {
+    let communicators = threads.map(|thread| match thread.waiter.call.waits[..] {
+        [Wait::Collective { communicator, .. }] => communicator,
+        _ => None,
+    });
+    let words = "They are in collectives on different communicators. Ranks that share several must \
+                 call their collectives in the same order.";
+    (communicators.collect::<Option<BTreeSet<_>>>()?.len() > 1).then(|| words.into())
+}
+
+/// What a deadlock rests on that spc cannot see.
+pub fn assumption(waits: &Waits, members: &[u32]) -> Option<String> {
+    let mut threads = members.iter().flat_map(|&rank| waits.of_rank(rank));
+    let words = "This takes it that no polling loop ends by itself, after some time or some steps.";
+    threads.any(|thread| thread.waiter.call.polling.is_some()).then(|| words.into())
 }
 
 /// A send whose receiver waits for the sender too, but with no receive that fits.
@@ -122,6 +141,7 @@ pub fn doubt(doubt: Doubt) -> &'static str {
         Doubt::InCollective => "a collective that all have entered may just be slow",
         Doubt::OtherThreads => "another of their threads may yet end the wait",
         Doubt::SlowPolls => "a loop that polls so seldom may be doing something else too",
+        Doubt::BusyPolls => "a loop that polls may be getting work done in between",
         Doubt::UnknownOperations => "not all that they wait for is known",
         Doubt::SeenOnce => "no second reading has confirmed it",
     }

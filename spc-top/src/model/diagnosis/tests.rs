@@ -90,6 +90,34 @@ fn a_rank_is_blamed_only_for_the_waits_that_lead_to_it() {
 }
 
 #[test]
+fn a_rank_that_outlives_mpi_is_named() {
+    let found = look(2, |rank, sample| match rank {
+        0 => sample.state(State::Finished),
+        _ => sample.with(|rank| rank.finalize_ns = Some(MS)),
+    });
+    assert_eq!(found.headline, "Rank 1 (n01) has left MPI_Finalize, but not yet exited.");
+}
+
+#[test]
+fn barriers_in_crossed_order_are_explained() {
+    let found = look(2, |rank, sample| {
+        let own = u64::from(rank);
+        let wait = Wait::Collective {
+            function: "MPI_Barrier".into(),
+            sequence: 1,
+            communicator: Some(own + 7),
+        };
+        sample.inside("MPI_Barrier", 30, [wait]).with(|rank| {
+            let made =
+                |id, sequence| Communicator { id, size: 2, sequence, ..Communicator::default() };
+            rank.communicators = vec![made(7, 1 - own), made(8, own)];
+        })
+    });
+    check(&found, Deadlock, &[0, 1]);
+    assert!(found.notes[0].contains("on different communicators"));
+}
+
+#[test]
 fn any_source_is_deadlocked_only_when_nobody_can_send() {
     let shape = |rank, sample: Sample| match rank {
         0 => sample.inside("MPI_Recv", 1, [ANY]),
@@ -248,6 +276,10 @@ fn polling_is_waiting_unless_work_is_done_in_between() {
         })
     };
     check(&every(50, 100), Deadlock, &[0, 1]);
+    assert!(every(50, 100).notes[0].contains("no polling loop ends by itself"));
+    check(&every(1000, 100), Waiting, &[0, 1]);
+    assert!(every(1000, 100).headline.contains("may be getting work done"));
+    check(&every(1000, 5), Deadlock, &[0, 1]);
     check(&every(MS, 1), Deadlock, &[0, 1]);
     check(&every(200 * MS, 0), Waiting, &[0, 1]);
     check(&every(10_000, 100), Progressing, &[]);
