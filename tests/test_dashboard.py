@@ -201,7 +201,7 @@ def test_half_an_escape_sequence_does_not_hold_it_up(spc, end):
     process = terminal.process()
     terminal.press("-l", "?\x1b[1")
     terminal.wait_for("Sort by")
-    terminal.press("-l", ";")
+    terminal.press("-l", "2")
     if end == "signal":
         process.terminate()
     else:

@@ -35,6 +35,8 @@ pub fn diagnose(job: &Snapshot, earlier: Option<&Snapshot>, waits: &Waits) -> Di
 const ABORT: &str = "MPI_Abort";
 const ERROR_NOTE: &str = "An MPI error ends a rank inside its call. If there was one, the job's \
                           output names it.";
+const KILL_NOTE: &str = "A job that is killed as a whole, as at its time limit, looks the same. The \
+                         job's output says which it was.";
 
 #[derive(Default)]
 struct Ending {
@@ -88,12 +90,28 @@ impl Deaths<'_> {
         } else if !failed.is_empty() && (is_telling || culprits.is_empty()) {
             self.failed(failed, culprits)
         } else if !culprits.is_empty() {
-            let (who, them) = (self.who(&culprits), pronoun(&culprits));
-            let words = format!("{who} died outside MPI while others waited for {them}");
-            Ending { words, culprits, ..Ending::default() }
+            self.crashed(culprits)
         } else {
             self.killed()
         }
+    }
+
+    /// For ranks that died outside MPI, and were waited for.
+    fn crashed(&self, awaited: Vec<u32>) -> Ending {
+        let outside = self.first_where(|rank| self.is_outside(rank.identity.rank));
+        let note = (self.first.len() == self.job.ranks().len()).then_some(KILL_NOTE);
+        // One that nobody waited for may have crashed, and the launcher have killed the rest.
+        if outside.len() > awaited.len() {
+            let words = format!(
+                "{} died outside MPI, and none is known to have died first; others waited for {}",
+                self.who(&outside),
+                text::ranks(&awaited)
+            );
+            return Ending { words, culprits: vec![], suspects: outside, note };
+        }
+        let (who, them) = (self.who(&awaited), pronoun(&awaited));
+        let words = format!("{who} died outside MPI while others waited for {them}");
+        Ending { words, culprits: awaited, suspects: vec![], note }
     }
 
     /// For ranks that exited outside MPI.
@@ -125,7 +143,8 @@ impl Deaths<'_> {
     /// Hydra kills even the rank that reports an error, which leaves only the waits to go by.
     fn killed(&self) -> Ending {
         let is_new = |thread: &Blocked| thread.waiter.call.elapsed_ns < PATIENCE_NS;
-        let note = self.waits.threads.iter().any(is_new).then_some(ERROR_NOTE);
+        let mut calls = self.first.iter().flat_map(|&rank| self.waits.of_rank(rank));
+        let note = calls.any(is_new).then_some(ERROR_NOTE);
         let inside = |ranks: &[u32]| self.inside(ranks).unwrap_or_default();
         let point_at = |suspects, words| Ending { words, suspects, note, ..Ending::default() };
         let first = &self.first;

@@ -313,12 +313,16 @@ fn level_counts_can_only_tell_that_a_job_moves() {
 }
 
 #[test]
-fn of_the_dead_only_one_that_was_waited_for_is_to_blame() {
+fn the_dead_are_to_blame_only_if_no_other_may_have_crashed_first() {
     let shape = |rank, sample: Sample| match rank {
         0 => sample.inside("MPI_Recv", 1, [receive(2)]),
         _ => sample,
     };
-    check(&look(3, |rank, sample| shape(rank, sample).state(State::Dead)), Dead, &[2]);
+    let found = look(3, |rank, sample| shape(rank, sample).state(State::Dead));
+    check(&found, Dead, &[]);
+    assert_eq!(found.suspects, [1, 2]);
+    let survives = |rank, s: Sample| if rank == 1 { s } else { s.state(State::Dead) };
+    check(&look(3, |rank, sample| survives(rank, shape(rank, sample))), Dead, &[2]);
     check(&look(2, |rank, sample| head_to_head(rank, sample).state(State::Dead)), Dead, &[]);
 
     let barrier =
