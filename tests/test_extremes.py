@@ -39,3 +39,13 @@ def test_no_command_overflows(mpi, spc, value):
         commands.append(["report", "--format", name, "-o", f"report.{name}"])
     for command in commands:
         assert survive(spc, *command).returncode == 0, command
+
+
+@pytest.mark.parametrize("value", [0, 2**64 - 1])
+def test_no_word_of_a_traces_header_overflows(mpi, spc, value):
+    results = spc.run(mpi.command("ring.c", ranks=1), env={"SPC_TRACE": 1}).results
+    (trace,) = results.glob("spc_trace.*")
+    sound = trace.read_bytes()
+    for offset in range(0, 18 * 8, 8):
+        trace.write_bytes(sound[:offset] + struct.pack("Q", value) + sound[offset + 8 :])
+        survive(spc, "trace", results, "-o", "timeline")

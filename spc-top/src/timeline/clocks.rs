@@ -95,6 +95,6 @@ impl Clocks {
 fn ns_per_cycle(first: Anchor, last: Anchor, hz: u64) -> f64 {
     let calibrated = 1e9 / hz as f64;
     let span_ns = last.unix_ns.saturating_sub(first.unix_ns) as f64;
-    let measured = span_ns / (last.cycles - first.cycles) as f64;
+    let measured = span_ns / last.cycles.saturating_sub(first.cycles) as f64;
     if span_ns > 1e7 && (measured / calibrated - 1.0).abs() < 1e-3 { measured } else { calibrated }
 }
