@@ -41,7 +41,9 @@ def position(comment):
     [
         ("receives", [0, 1], "recv", "with tag 7"),
         ("ring", [0, 1, 2], "ssend", "0 -> 1 -> 2 -> 0"),
-        ("large_sends", [0, 1], "send", "Use MPI_Sendrecv"),
+        pytest.param(
+            "large_sends", [0, 1], "send", "Use MPI_Sendrecv", marks=pytest.mark.needs("rendezvous")
+        ),
         ("exchange", [0, 1], "sendrecv", "receives from it with tag 2"),
         ("waitall", [0, 1], "waitall", "with tag 1, but rank 1 receives from it with tag 2"),
         ("spin", [0, 1], "testall", "have polled"),
@@ -58,6 +60,13 @@ def test_a_deadlock_is_found_with_its_members_and_lines(mpi, spc, case, members,
     words = " ".join(spc.top("why").stdout.split())
     for expected in [position(comment), hint, socket.gethostname().split(".")[0]]:
         assert expected in words
+
+
+def test_a_callback_in_finalize_is_no_deadlock(mpi, spc):
+    job, _ = start(mpi, spc, "cleans_up", ranks=2, waiting=2)
+    assert verdict(why(spc)) == ("waiting", [1])
+    Path("go").touch()
+    job.wait()
 
 
 @pytest.mark.needs("openmpi", "debian")

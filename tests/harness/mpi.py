@@ -25,6 +25,7 @@ FEATURES = {
     "fortran": "`mpif.h`",
     "fortran_modules": "`use mpi` and `use mpi_f08`, made for this machine's gfortran",
     "enable_spc": "an Open MPI that was configured with `--enable-spc`",
+    "rendezvous": "large sends that wait for good; Intel MPI at times buffers one after a second",
     "native_abi": "the library's own ABI, not the standard one",
 }
 
@@ -107,6 +108,7 @@ class Mpi:
             "fortran": debian or self._accepts(".f90", "include 'mpif.h'\nend\n"),
             "fortran_modules": debian or self._accepts(".f90", "use mpi_f08\nend\n"),
             "enable_spc": openmpi and not debian and "--enable-spc" in self._configuration(),
+            "rendezvous": not defines("defined(I_MPI_VERSION)"),
             "native_abi": not self._standard_abi,
         }
         return {feature for feature in FEATURES if found[feature]}

@@ -76,6 +76,19 @@ static void forgotten(void) {
     if (rank == 0) MPI_Recv(&word, 1, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE); /* forgotten */
 }
 
+static int send_late(MPI_Comm comm, int key, void *value, void *state) {
+    gate("go");
+    return MPI_Send(&word, 1, MPI_INT, 0, 0, WORLD);
+}
+
+/* Rank 1 sends from a callback in MPI_Finalize, as a library that cleans up does. */
+static void cleans_up(void) {
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send_late, &key, NULL);
+    if (rank == 1) MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    forgotten();
+}
+
 static void straggler(void) {
     if (rank == 1) gate("go");
     MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, MPI_SUM, WORLD);
@@ -190,6 +203,7 @@ int main(int argc, char **argv) {
     CASE(mismatch);
     CASE(early_root);
     CASE(forgotten);
+    CASE(cleans_up);
     CASE(straggler);
     CASE(any_source);
     CASE(helper_thread);

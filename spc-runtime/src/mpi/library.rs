@@ -178,6 +178,26 @@ impl Library {
         ask!(self, Initialized(&raw mut initialised)) && initialised != 0
     }
 
+    /// Sets an attribute on `MPI_COMM_SELF`. Those are deleted in `MPI_Finalize`, the newest first.
+    /// The callback ignores its arguments.
+    pub fn call_in_finalize(&self, delete: extern "C" fn() -> i32) -> bool {
+        extern "C" fn no_copy(
+            _: usize,
+            _: i32,
+            _: usize,
+            _: usize,
+            _: usize,
+            flag: &mut i32,
+        ) -> i32 {
+            *flag = 0;
+            abi::SUCCESS
+        }
+        let (Some(abi), mut key) = (self.abi, 0) else { return false };
+        ask!(self, Comm_create_keyval(no_copy as *const (), delete, &raw mut key, 0))
+            && ask!(self, Comm_set_attr(abi.comm_self.0, key, 0))
+            && ask!(self, Comm_free_keyval(&raw mut key))
+    }
+
     pub fn was_spawned(&self, abi: &Abi) -> bool {
         let mut parent = 0;
         ask!(self, Comm_get_parent(&raw mut parent)) && !abi.same(Handle(parent), abi.comm_null)

@@ -37,6 +37,13 @@ impl CurrentCall {
         Self { row, is_poll }
     }
 
+    /// This thread's, for code that MPI calls back.
+    pub fn in_progress() -> Option<(Self, CallId)> {
+        let row = Thread::current().claimed_row()?;
+        let is_in_call = Activity::of(row.serial.get()) == Activity::InCall;
+        is_in_call.then(|| (Self { row, is_poll: false }, CallId(row.call.get())))
+    }
+
     /// Whether to list what this call waits for. Most polls are a single try, and a long run asks
     /// about the same things over and over, so only some of them are listed. The period is a prime,
     /// so that a loop over several polls comes round to each.

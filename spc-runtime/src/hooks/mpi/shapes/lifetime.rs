@@ -1,11 +1,17 @@
 //! The calls that start, pause and end the recording.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::{Call, Shape, Visibility};
-use crate::lifecycle::{self, Entrance, recording};
+use crate::lifecycle::recording::{self, Recording};
+use crate::lifecycle::{self, Entrance};
 use crate::mpi::abi::SUCCESS;
 use crate::mpi::args::{Handles, Status};
 use crate::mpi::communicators::Object;
 use crate::mpi::library::Library;
+use crate::mpi::state::Locked;
+use crate::record::current::CurrentCall;
 
 /// The session at this place or, without one, the world.
 fn entrance(session: Option<Handles>) -> Option<Entrance> {
@@ -30,8 +36,27 @@ impl Shape for Init {
             && let Some(entrance) = entrance(self.0)
         {
             lifecycle::after_init(entrance);
+            if entrance == Entrance::World && Recording::now().has(Recording::TIMED) {
+                let is_set = Library::get().is_some_and(|it| it.call_in_finalize(after_callbacks));
+                HAS_CALLBACK.store(is_set, Relaxed);
+            }
         }
     }
+}
+
+/// `MPI_Finalize` first runs the program's callbacks on `MPI_COMM_SELF`, which may still work and
+/// communicate. Ours comes after them, and only then does the rank wait for all the others.
+static HAS_CALLBACK: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn after_callbacks() -> i32 {
+    if let Some((current, call)) = CurrentCall::in_progress() {
+        let mut state = Locked::new();
+        let world = Object::Comm(state.abi.comm_world);
+        if let Some(world) = state.known(world) {
+            current.push_wait(world.enter(call.function()));
+        }
+    }
+    SUCCESS
 }
 
 pub struct Finalize {
@@ -58,7 +83,9 @@ impl Shape for Finalize {
         if self.session.is_some() {
             return super::Plain.before(call);
         }
-        call.enter_collective(Object::Comm(call.state.abi.comm_world));
+        if !HAS_CALLBACK.load(Relaxed) {
+            call.enter_collective(Object::Comm(call.state.abi.comm_world));
+        }
         None
     }
 
