@@ -6,7 +6,7 @@ SECTIONS
     .text.usual :
     {
         /* Generic code that all share, under the name of whichever crate made it first. */
-        *(.text.*raw_vec* .text.*drop_in_place* .text.*4core3fmt*Display*)
+        *(.text.*raw_vec* .text.*drop_in_place* .text.*4core3fmt*Display* .text.*default*Default*)
         /* The MPI wrappers: their general paths, then level `profile`. */
         *(.text.spc_cold .text.spc_hot .text.spc_warm)
         *(.text.spc_PROFILE.hot) *(.text.spc_PROFILE.warm)
@@ -21,6 +21,8 @@ SECTIONS
         *(.text.*pmlib* .text.*mpi_t* .text.*open_mpi3ob1* .text.*open_mpi10algorithms*)
         *(.text.*hooks3api* .text.*record8sections* .text.*record5trace* .text.*lz4_flex*)
         *(.text.*summary* .text.*serde* .text.*zmij* .text.*flt2dec* .text.*dec2flt* .text.*3fmt5float*)
+        *(.text.*config6events* .text.*strsim* .text.*crc32fast* .text.*spc_layout7results*)
+        *(.text.*PostsBoth* .text.*FileAccess* .text.*btree*remove* .text.*BalancingContext*)
         /* The standard library's backtraces, and the sorts that they bring. */
         *(.text.*backtrace* .text.*gimli* .text.*addr2line* .text.*miniz_oxide* .text.*rustc_demangle*)
         *(.text.*4sort6stable*)

@@ -101,7 +101,10 @@ fn entries(text: &str) -> Result<Vec<(Entry, bool)>, (usize, String)> {
                 if entries.len() == MAX_KEYS {
                     return Err((line, format!("it has more than {MAX_KEYS} keys")));
                 }
-                entries.push((Entry { key: key.to_lowercase(), line, values: Vec::new() }, true));
+                entries.push((
+                    Entry { key: key.to_ascii_lowercase(), line, values: Vec::new() },
+                    true,
+                ));
                 has_key = true;
             }
             (Event::Scalar(text, ..), Some((entry, _))) => {

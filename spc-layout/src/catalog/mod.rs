@@ -148,11 +148,11 @@ pub fn algorithm(name: &str) -> Option<(String, String)> {
     let splits =
         CALLS.iter().filter_map(|call| Some((call, rest.strip_prefix(call)?.strip_prefix('_')?)));
     let (call, algorithm) = splits.max_by_key(|(call, _)| call.len())?;
-    Some((c_name(call), algorithm.to_lowercase().replace('_', " ")))
+    Some((c_name(call), algorithm.to_ascii_lowercase().replace('_', " ")))
 }
 
 fn c_name(call: &str) -> String {
-    format!("MPI_{}{}", &call[..1], call[1..].to_lowercase())
+    format!("MPI_{}{}", &call[..1], call[1..].to_ascii_lowercase())
 }
 
 #[cfg(test)]

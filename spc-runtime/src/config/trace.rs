@@ -45,7 +45,7 @@ impl Trace {
 
     /// Whether to log what goes by any of these names.
     pub fn admits(&self, names: &[&str]) -> bool {
-        let names: Vec<_> = names.iter().map(|name| name.to_lowercase()).collect();
+        let names: Vec<_> = names.iter().map(|name| name.to_ascii_lowercase()).collect();
         let any = |patterns: &[String]| {
             patterns.iter().any(|pattern| names.iter().any(|name| matches(pattern, name)))
         };
@@ -64,7 +64,7 @@ fn matches(pattern: &str, name: &str) -> bool {
 
 fn parse_patterns(text: &str) -> Result<Vec<String>, String> {
     let patterns = text.split(',').map(str::trim).filter(|pattern| !pattern.is_empty());
-    Ok(patterns.map(str::to_lowercase).collect())
+    Ok(patterns.map(str::to_ascii_lowercase).collect())
 }
 
 /// A whole number times the factor of its unit.

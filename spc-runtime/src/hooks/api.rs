@@ -79,7 +79,7 @@ unsafe extern "C" fn counter(
 #[cold]
 #[inline(never)]
 fn misuse(counter: &Counter, update: &str, amount: f64) {
-    let (name, kind) = (&counter.slot.name, format!("{:?}", counter.shape).to_lowercase());
+    let (name, kind) = (&counter.slot.name, format!("{:?}", counter.shape).to_ascii_lowercase());
     warn_once!("{update} {amount} is ignored: counter {name:?} is a {kind}");
 }
 

@@ -56,7 +56,7 @@ impl ProcessEvent {
 
     /// `SPC_EVENT_PAGE_FAULTS` for `page-faults`.
     pub fn counter_name(&self) -> String {
-        format!("SPC_EVENT_{}", self.event.name.to_uppercase().replace('-', "_"))
+        format!("SPC_EVENT_{}", self.event.name.to_ascii_uppercase().replace('-', "_"))
     }
 }
 

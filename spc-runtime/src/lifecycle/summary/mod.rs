@@ -132,7 +132,7 @@ fn add_mpi(line: &mut Line) {
         if let Some(library) = Library::get().filter(|_| rank.is_some()) {
             let (major, minor) = library.standard;
             line.put(&format!("{prefix}_version"), format!("{major}.{minor}"));
-            line.value(&format!("{prefix}_libversion"), library.version.to_lowercase());
+            line.value(&format!("{prefix}_libversion"), library.version.to_ascii_lowercase());
         }
     }
     rank.inspect(|rank| line.value("mpi_rank", rank.identity.rank));

@@ -90,7 +90,7 @@ fn describe(index: usize) -> (String, String, String) {
 }
 
 fn symbol(function: &str, algorithm: &str) -> CString {
-    let operation = function.trim_start_matches("MPI_").to_lowercase();
+    let operation = function.trim_start_matches("MPI_").to_ascii_lowercase();
     let (project, rest) = match (&*operation, algorithm) {
         (_, "inplace") => ("mca", "intra_basic_inplace".into()),
         ("reduce_scatter_block", "linear") => ("ompi", "basic_linear".into()),
