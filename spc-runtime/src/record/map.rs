@@ -127,28 +127,37 @@ impl<V: Value> Map<V> {
 
     /// Handles come from pools in steps of one size, which any fixed multiplier may spread badly.
     /// The first choice divides by that step. Neighbours then get neighbouring slots, so that going
-    /// through more of them than the cache holds does not miss it each time.
+    /// through more of them than the cache holds does not miss it each time. Stretching that a
+    /// little lets a pool that wraps around the map fall into the gaps between its own blocks.
     fn choose_multiplier(&mut self, mut keys: Vec<u64>) {
         keys.sort_unstable();
         let mut gaps: Vec<_> = keys.windows(2).map(|pair| pair[1] - pair[0]).collect();
         gaps.sort_unstable();
-        let in_order = gaps.get(gaps.len() / 8).map(|gap| 1 << (32 - gap.ilog2().min(16)));
-        let shift = 32u32.saturating_sub(self.slots.len().ilog2());
-        let scattering = (1..6).map(|multiple| GOLDEN.wrapping_mul(multiple) >> shift);
+        let step = gaps.get(gaps.len() / 8).map_or(0, |gap| gap.ilog2().min(16));
+        let in_order = 1 << (32 - step);
+        let in_order = [63, 8, 7, 6].map(|shift| in_order + (in_order >> shift));
+        let mut best = self.fewest_collisions(&keys, &in_order);
+        if best.0 > 0 && (keys.len() <= CACHED_KEYS || best.0 * 3 >= keys.len()) {
+            let shift = 32u32.saturating_sub(self.slots.len().ilog2());
+            let scattering = [1, 2, 3, 4, 5].map(|multiple| GOLDEN.wrapping_mul(multiple) >> shift);
+            best = best.min(self.fewest_collisions(&keys, &scattering));
+        }
+        self.multiplier = best.1;
+    }
+
+    /// Their number, and the multiplier.
+    fn fewest_collisions(&mut self, keys: &[u64], multipliers: &[u64]) -> (usize, u64) {
         let mut best = (usize::MAX, GOLDEN);
-        for multiplier in in_order.into_iter().chain(scattering) {
+        for &multiplier in multipliers {
             self.multiplier = multiplier;
             let mut taken = vec![false; self.slots.len()];
-            let collisions = keys
-                .iter()
-                .filter(|&&key| std::mem::replace(&mut taken[self.home(key)], true))
-                .count();
-            best = std::cmp::min_by_key(best, (collisions, multiplier), |choice| choice.0);
-            if collisions == 0 || keys.len() > CACHED_KEYS && collisions * 3 < keys.len() {
+            let collides = |key: &&u64| std::mem::replace(&mut taken[self.home(**key)], true);
+            best = best.min((keys.iter().filter(collides).count(), multiplier));
+            if best.0 == 0 {
                 break;
             }
         }
-        self.multiplier = best.1;
+        best
     }
 }
 
@@ -189,6 +198,16 @@ mod tests {
         keys().for_each(|key| *map.entry(key) = Some(key));
         assert!(keys().all(|key| map.get(key) == Some(&Some(key))));
         assert!(keys().all(|key| map.home(key + 832).wrapping_sub(map.home(key)) & map.mask <= 2));
+    }
+
+    #[test]
+    fn a_pool_of_blocks_that_wraps_around_the_map_stays_in_order() {
+        // MPICH's requests: blocks of 1,024 handles, 4,096 apart.
+        let keys = || (0..50_000).map(|index| 0xec00_0000 + index / 1024 * 4096 + index % 1024);
+        let mut map = Map::new();
+        keys().for_each(|key| *map.entry(key) = Some(()));
+        assert!(keys().all(|key| map.home(key + 1).wrapping_sub(map.home(key)) & map.mask <= 2));
+        assert!(keys().filter(|&key| map.is_at(map.home(key), key)).count() > 45_000);
     }
 
     #[test]
