@@ -67,13 +67,16 @@ impl Terminal {
 
     /// The events that arrive within the timeout.
     pub fn events(&mut self, timeout: Duration) -> io::Result<Vec<Event>> {
-        let (mut events, mut is_ready) = (Vec::new(), event::poll(timeout));
+        // Crossterm spins for the last millisecond of a wait, which a rank on the same core would
+        // feel. With no time at all, it does not even look.
+        let look = || event::poll(Duration::from_micros(50));
+        is_input(PollFlags::POLLIN, timeout);
+        let (mut events, mut is_ready) = (Vec::new(), look());
         while let Ok(true) = is_ready {
             events.push(event::read()?);
-            // With no time at all, crossterm does not even look at what it has read.
-            is_ready = event::poll(Duration::from_millis(1));
+            is_ready = look();
         }
-        self.hung_up = has_hung_up();
+        self.hung_up = is_input(PollFlags::empty(), Duration::ZERO);
         if self.hung_up { Ok(Vec::new()) } else { is_ready.map(|_| events) }
     }
 
@@ -101,10 +104,10 @@ impl Drop for Terminal {
     }
 }
 
-fn has_hung_up() -> bool {
-    let stdin = io::stdin();
-    // A hang-up is reported without being asked for.
-    poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::empty())], PollTimeout::ZERO) == Ok(1)
+/// Whether the input comes into this state in time, or hangs up.
+fn is_input(state: PollFlags, timeout: Duration) -> bool {
+    let (stdin, timeout) = (io::stdin(), timeout.try_into().unwrap_or(PollTimeout::MAX));
+    poll(&mut [PollFd::new(stdin.as_fd(), state)], timeout) == Ok(1)
 }
 
 fn enter(mouse: bool) -> io::Result<()> {
