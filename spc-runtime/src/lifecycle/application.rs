@@ -1,5 +1,6 @@
 //! Makes the counters and sections that the application asks for, publishing the process if need be.
 
+use spc_layout::catalog;
 use spc_layout::snapshot::{Kind, Level, Rules, Unit};
 
 use super::publication::{self, Publication};
@@ -56,7 +57,7 @@ fn register(
     if name.is_empty() || !is_text(name, MAX_NAME_BYTES) {
         return Err(format!("a name has 1 to {MAX_NAME_BYTES} bytes, and no control characters"));
     }
-    if name.starts_with("SPC_") || name.starts_with("OMPI_SPC_") {
+    if catalog::is_built_in(name) {
         return Err("names that start with SPC_ or OMPI_SPC_ are for built-in counters".into());
     }
     if !is_text(unit, MAX_UNIT_BYTES) {

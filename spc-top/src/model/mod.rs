@@ -23,7 +23,7 @@ pub mod sites;
 pub mod spread;
 pub mod trend;
 
-use spc_layout::snapshot::{Snapshot, State};
+use spc_layout::snapshot::{Rank, Snapshot, State};
 
 pub const SECOND_NS: u64 = 1_000_000_000;
 
@@ -36,6 +36,11 @@ pub fn job_id(job: &Snapshot) -> String {
 /// That of the rank that has run the longest.
 pub fn elapsed_ns(job: &Snapshot) -> Option<u64> {
     job.ranks().iter().filter_map(|rank| rank.elapsed_ns).max()
+}
+
+/// Of the ranks that pass the test, ascending.
+pub fn numbers(job: &Snapshot, test: impl Fn(&Rank) -> bool) -> Vec<u32> {
+    job.ranks().iter().filter(|rank| test(rank)).map(|rank| rank.identity.rank).collect()
 }
 
 pub fn has_dead(job: &Snapshot) -> bool {

@@ -38,14 +38,16 @@ pub fn is_rival(other: &Snapshot, chosen: &Snapshot, is_path: bool) -> bool {
 
 /// The name of the job's owner, if that is another user.
 pub fn foreign_owner(job: &Snapshot) -> Option<String> {
-    let uid = job.identity().uid;
-    (uid != Uid::effective().as_raw()).then(|| crate::users::name(uid))
+    (!is_own(job)).then(|| crate::users::name(job.identity().uid))
+}
+
+fn is_own(job: &Snapshot) -> bool {
+    job.identity().uid == Uid::effective().as_raw()
 }
 
 fn standing(job: &Snapshot) -> (bool, bool, bool, bool) {
-    let is_own = job.identity().uid == Uid::effective().as_raw();
     let kind = job.identity().kind;
-    (is_own, kind != ProcessKind::Plain, job.is_running(), kind == ProcessKind::Mpi)
+    (is_own(job), kind != ProcessKind::Plain, job.is_running(), kind == ProcessKind::Mpi)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use crate::model::diagnosis::{self, Verdict};
 use crate::model::efficiency::{Efficiency, OVERLAP, UNEVEN_PAUSES};
 use crate::model::hotspots::{self, By};
 use crate::model::sites::file_name;
-use crate::model::{elapsed_text, findings, matrix};
+use crate::model::{elapsed_text, findings, matrix, numbers};
 use crate::text::{self, PAGE_COLUMNS, Table, counted, duration, paragraph, percent};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -148,7 +148,9 @@ pub fn caveats(job: &Snapshot) -> Vec<String> {
         Err(UNEVEN_PAUSES) => Some(format!("{UNEVEN_PAUSES} So there is no efficiency.")),
         _ => None,
     });
-    let unsized_receives = ranks_with(job, "SPC_UNSIZED_RECEIVES");
+    let unsized_receives = numbers(job, |rank| {
+        rank.counters.get("SPC_UNSIZED_RECEIVES").is_some_and(|it| it.value > 0)
+    });
     if !unsized_receives.is_empty() {
         caveats.push(format!(
             "The received bytes of {} are upper bounds: MPI did not say what some receives brought.",
@@ -162,13 +164,6 @@ pub fn caveats(job: &Snapshot) -> Vec<String> {
         caveats.push(format!("Hotspots are missing: {}.", text::safe(refusal)));
     }
     caveats
-}
-
-/// The ranks in which this counter is above zero.
-fn ranks_with(job: &Snapshot, counter: &str) -> Vec<u32> {
-    let ranks = job.ranks().iter();
-    let ranks = ranks.filter(|rank| rank.counters.get(counter).is_some_and(|it| it.value > 0));
-    ranks.map(|rank| rank.identity.rank).collect()
 }
 
 #[cfg(test)]

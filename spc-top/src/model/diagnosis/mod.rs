@@ -18,6 +18,7 @@ use spc_layout::snapshot::{ProcessKind, Rank, Snapshot, State};
 use self::activity::{Doubt, PATIENCE_NS, Waiter};
 use self::groups::verbs;
 use self::waits::Waits;
+use super::numbers;
 use crate::text::{self, sentence};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,10 +130,6 @@ fn waiters<'a>(job: &'a Snapshot, earlier: Option<&Snapshot>) -> Vec<Waiter<'a>>
         rank.threads.iter().filter_map(move |thread| Waiter::of(rank, thread, before))
     });
     waiters.collect()
-}
-
-fn numbers(job: &Snapshot, test: impl Fn(&Rank) -> bool) -> Vec<u32> {
-    job.ranks().iter().filter(|rank| test(rank)).map(|rank| rank.identity.rank).collect()
 }
 
 fn quiet(job: &Snapshot, earlier: Option<&Snapshot>) -> Diagnosis {
